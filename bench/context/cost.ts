@@ -31,7 +31,7 @@ async function measureWindow(
       const traffic = await replay(scenario, setting);
       // By default the lifetime is known on Claude alone, and only this policy looks at it.
       const onClaude =
-        contender === "cache-aware" ? await replay(scenario, { ...setting, cacheLifetime: claudeLifetime }) : traffic;
+        contender === "cache-aware" ? await replay(scenario, { ...setting, cacheSeconds: claudeLifetime }) : traffic;
       for (const [list, prices] of Object.entries(priceLists)) {
         bills.push({ list, contender, cost: costOf(list.startsWith("anthropic") ? onClaude : traffic, prices) });
       }

@@ -22,7 +22,7 @@ export interface Traffic {
 export interface Setting {
   readonly contender: Contender;
   readonly contextWindow: number;
-  readonly cacheLifetime?: number | undefined;
+  readonly cacheSeconds?: number | undefined;
   readonly workspace: string;
 }
 

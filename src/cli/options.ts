@@ -48,7 +48,7 @@ export interface ToolFlags {
 /** What `turnOptions` gives. */
 export interface TurnFlags extends LibraryFlags, ModelFlags {
   readonly instructions?: string;
-  readonly template?: string;
+  readonly catalogTemplate?: string;
   readonly select?: "auto" | "preload";
   readonly pin?: string[];
   readonly catalogBudget?: number;
@@ -115,10 +115,16 @@ export function databaseOption(description: string): Option {
 }
 
 /** Where skills are found. */
-export function libraryOptions(command: Command): void {
+export function skillsOption(command: Command): void {
   command
     .optionsGroup("Skills:")
-    .option("--skills <dir>", "read only this folder or archive; repeatable, and the first wins a name", repeated)
+    .option("--skills <dir>", "read only this folder or archive; repeatable, and the first wins a name", repeated);
+}
+
+/** Where skills are found, and how they are ranked. */
+export function libraryOptions(command: Command): void {
+  skillsOption(command);
+  command
     .option("--embeddings", "rank by meaning as well as by words, with the embedded model")
     .option("--embedding-model <name>", "the same with openai/…, dashscope/…, ollama/… or local/…", filled);
 }
@@ -160,7 +166,11 @@ export function toolOptions(command: Command): void {
 /** How a turn is taken, whoever asks for it. It ends in the group "Conversation". */
 export function turnOptions(command: Command): void {
   libraryOptions(command);
-  command.option("--template <file>", "the catalog's text, with {skills_list} and {skills_load_instructions}", filled);
+  command.option(
+    "--catalog-template <file>",
+    "the catalog's text, with {skills_list} and {skills_load_instructions}",
+    filled,
+  );
   command
     .addOption(
       new Option("--select <how>", "auto: the model reads skills; preload: the best matches are loaded first").choices([

@@ -50,7 +50,7 @@ export interface SkillOptions {
   /** When released skills leave the context. Default: `cache-aware`. */
   readonly eviction?: PolicyName | EvictionPolicy;
   /** Seconds after which the provider's prompt cache has surely expired. Default: 300 on Claude, and else unknown. */
-  readonly cacheLifetime?: number;
+  readonly cacheSeconds?: number;
   /** Keeps requests inside the window, by excerpts of older messages or by a model's summary. The agent's default. */
   readonly compact?: boolean | Summarizer;
   /** The app's tools by skill. The model neither sees nor can call them unless the skill is in force. */
@@ -92,7 +92,7 @@ export function checkOptions(options: SkillOptions): void {
   checkCount("contextWindow", options.contextWindow, 1024);
   checkCount("catalog.budget", catalog?.budget);
   checkCount("hotBudget", options.hotBudget);
-  checkCount("cacheLifetime", options.cacheLifetime, 0);
+  checkCount("cacheSeconds", options.cacheSeconds, 0);
   if (typeof select !== "function") checkChoice("select", select, ["auto", "preload"]);
   if (typeof eviction !== "function") checkChoice("eviction", eviction, Object.keys(policies));
   for (const each of typeof lifetime === "object" ? Object.values(lifetime) : [lifetime]) {

@@ -66,12 +66,12 @@ const fields: Record<keyof ConversationState, Check> = {
 export function readState(stored: ConversationState): ConversationState {
   if (stored.version > 1) {
     const cause = `The conversation's state has version ${stored.version}, which a newer skillhost wrote.`;
-    throw new SkillhostError("invalid-state", `${cause} Upgrade skillhost.`);
+    throw new SkillhostError("state-invalid", `${cause} Upgrade skillhost.`);
   }
   const [damaged] = Object.entries(fields).find(([name, check]) => !shape({ [name]: check })(stored)) ?? [];
   if (damaged) {
     const cure = "Pass what `conversation.state` gave, or leave it out to resume from the messages alone.";
-    throw new SkillhostError("invalid-state", `The conversation's state is damaged in "${damaged}". ${cure}`);
+    throw new SkillhostError("state-invalid", `The conversation's state is damaged in "${damaged}". ${cure}`);
   }
   return copyOf(stored);
 }

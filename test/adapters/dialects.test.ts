@@ -166,8 +166,8 @@ test("the app's one-hour cache extends to our marker and to the cache's lifetime
   await say("Go.");
   expect([bodies()[0].system.at(-1).cache_control.ttl, bodies()[0].cache_control.ttl]).toEqual(["1h", "1h"]);
   const model = modelAt("claude-haiku-4-5");
-  const apps = [{ model }, { model, modelSettings }, { model, cacheLifetime: 9 }, { model: modelAt("gpt-5.4") }];
-  expect(apps.map((app) => optionsForModel(app).cacheLifetime)).toEqual([300, 3600, 9, undefined]);
+  const apps = [{ model }, { model, modelSettings }, { model, cacheSeconds: 9 }, { model: modelAt("gpt-5.4") }];
+  expect(apps.map((app) => optionsForModel(app).cacheSeconds)).toEqual([300, 3600, 9, undefined]);
 });
 
 test("Claude at another host has its last message marked", async () => {

@@ -18,7 +18,7 @@ describe("usage", () => {
     [["run", " "], "empty"],
     [["run", "x", "--max-steps", "1.5"], "whole number"],
     [["run", "x", "--file", "gone.csv"], "gone.csv does not exist"],
-    [["run", "x", "--template", "gone.txt"], "gone.txt"],
+    [["run", "x", "--catalog-template", "gone.txt"], "gone.txt"],
     [["run", "x", "--sandbox", "none", "--model", "nobody/x"], "no known provider"],
     [["run", "x", "--sandbox", "none", "--guided", "--model", "ollama/x"], "--guided"],
     [["run", "x", "--sandbox", "docker"], "auto, bubblewrap, sandbox-runtime, none"],

@@ -64,7 +64,8 @@ describe("run", () => {
   test("the options shape the request", async () => {
     const cwd = folderWith({ ...greeter, "catalog.txt": "\ufeffOURS\r\n{skills_list}" });
     const model = await servedModel(["ok"]);
-    const flags = "--skills skills --template catalog.txt --instructions Terse. --no-shell --no-python --no-file-tools";
+    const flags =
+      "--skills skills --catalog-template catalog.txt --instructions Terse. --no-shell --no-python --no-file-tools";
     await cli(["run", "Go", ...flags.split(" "), "--no-scripts", ...model.flags], { cwd });
     const body = model.requests[0]?.body;
     expect(JSON.stringify(body?.messages)).toMatch(/Terse\..*OURS\\n.*greeter/);

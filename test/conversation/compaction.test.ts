@@ -182,6 +182,6 @@ test.each([
   const app = await appWith(files);
   const message = expect.stringContaining(`"${Object.keys(damage)[0]}"`);
   expect(() => app.open({ ...app.conversation.state, ...damage })).toThrow(
-    expect.objectContaining({ code: "invalid-state", message }),
+    expect.objectContaining({ code: "state-invalid", message }),
   );
 });

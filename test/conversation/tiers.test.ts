@@ -92,7 +92,7 @@ function laterBy(seconds) {
 }
 
 test("idleness releases nothing", async () => {
-  const app = await appWith(files, { cacheLifetime: 300 });
+  const app = await appWith(files, { cacheSeconds: 300 });
   await app.say("/alpha go");
   for (let turn = 0; turn < 20; turn++) {
     laterBy(86_400);
@@ -107,7 +107,7 @@ test.each([
   ["cache-aware", [1, 1, 0]],
   ["never", [1, 1, 1]],
 ])("with %s, a warm body's copies at once, within the cache's life and after it are %j", async (eviction, copies) => {
-  const app = await withWarmAlpha({ eviction, cacheLifetime: 300 });
+  const app = await withWarmAlpha({ eviction, cacheSeconds: 300 });
   const texts = [app.text];
   for (const seconds of [200, 400]) {
     laterBy(seconds);
@@ -134,7 +134,7 @@ test("an app's own policy is shown the candidates, and only those that it return
 });
 
 test("the body that an edit replaced waits for the policy, and its skill stays in force", async () => {
-  const app = await appWith(files, { cacheLifetime: 300 });
+  const app = await appWith(files, { cacheSeconds: 300 });
   await app.say("/alpha go");
   writeFiles(app.folder, { "alpha/SKILL.md": skillText("alpha", undefined, "BODY-new") });
   expect(await app.say("next")).toMatch(/BODY-alpha.*replaces its earlier instructions.*BODY-new/s);
@@ -146,7 +146,7 @@ test("the body that an edit replaced waits for the policy, and its skill stays i
 test("the shortlists of earlier turns go when the cache is lost", async () => {
   const topics = ["invoices", "poems", "rockets", "gardens", "violins", "glaciers"];
   const many = Object.fromEntries(topics.map((name) => [`${name}/SKILL.md`, skillText(name, `All about ${name}.`)]));
-  const app = await appWith(many, { catalog: { budget: 20 }, cacheLifetime: 300 });
+  const app = await appWith(many, { catalog: { budget: 20 }, cacheSeconds: 300 });
   expect(await app.say("sort my invoices")).toContain("- invoices:");
   laterBy(400);
   expect((await app.say("launch rockets")).match(/^- \w+:/gm)).toEqual(["- rockets:"]);

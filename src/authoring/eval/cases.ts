@@ -67,7 +67,7 @@ const outputSchema = z.object({
 
 /** The error for an eval set that cannot be used. */
 export function invalidEvals(where: string, message: string): SkillhostError {
-  return new SkillhostError("invalid-evals", `${where}: ${message}`);
+  return new SkillhostError("evals-invalid", `${where}: ${message}`);
 }
 
 async function readJson<Value>(path: string, schema: z.ZodType<Value>, example: string): Promise<Value> {

@@ -50,5 +50,5 @@ export function findIn(text: string, pattern: RegExp): string | undefined {
 }
 
 function invalid(assertion: string, message: string): SkillhostError {
-  return new SkillhostError("invalid-evals", `The assertion ${JSON.stringify(assertion)} cannot be used: ${message}`);
+  return new SkillhostError("evals-invalid", `The assertion ${JSON.stringify(assertion)} cannot be used: ${message}`);
 }

@@ -67,7 +67,7 @@ export function splitRequests(cases: readonly TriggerCase[], seed: number): Spli
   const kinds = [true, false].map((label) => distinct.filter(({ shouldTrigger }) => shouldTrigger === label));
   if (kinds.every(({ length }) => length >= fewestRequests)) return split(kinds, ({ query }) => query, seed);
   const message = `The trigger set is too small to hold any out. Give it at least ${fewestRequests} requests that should trigger and ${fewestRequests} that should not; ten of each is better.`;
-  throw new SkillhostError("invalid-evals", message);
+  throw new SkillhostError("evals-invalid", message);
 }
 
 /** Has a model rewrite a description, and proposes the best one if it is a gain and costs no rival. It writes nothing. */

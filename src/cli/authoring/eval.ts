@@ -101,7 +101,7 @@ async function readSets(skill: Skill, { only, offline }: EvalFlags): Promise<Set
   const files = [...(wantsTriggers ? [triggersFile] : []), ...(wantsOutputs ? [outputsFile] : [])];
   const places = files.map((file) => shortPath(join(skill.folder, file))).join(" or ");
   const draft = wantsTriggers ? `, or have a model draft requests with "skillhost improve"` : "";
-  throw new SkillhostError("no-evals", `${skill.name} has no evals to run. Write ${places}${draft}.`);
+  throw new SkillhostError("evals-missing", `${skill.name} has no evals to run. Write ${places}${draft}.`);
 }
 
 /** With `--base-url`, the judge is another model at the same endpoint. */

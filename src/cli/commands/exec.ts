@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { wrongUsage } from "../failure.js";
 import { Interrupts } from "../interrupts.js";
-import { examples, type LibraryFlags, libraryOptions, type PlaceFlags, placeOptions } from "../options.js";
+import { examples, type LibraryFlags, type PlaceFlags, placeOptions, skillsOption } from "../options.js";
 
 /** `skillhost exec SKILL SCRIPT [ARGS…]` */
 export function addExec(program: Command): void {
@@ -15,7 +15,7 @@ export function addExec(program: Command): void {
     .passThroughOptions()
     .addHelpText("after", examples("exec --skills ./skills report scripts/build.py sales.csv --format pdf"))
     .action(exec);
-  libraryOptions(command);
+  skillsOption(command);
   placeOptions(command);
 }
 

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { wrongUsage } from "../failure.js";
 import type { GiveFlags } from "../grants/give.js";
 import { ownerOption, partOptions, typedGrant } from "../grants/options.js";
-import { type DatabaseFlags, examples, jsonOption, libraryOptions } from "../options.js";
+import { type DatabaseFlags, examples, jsonOption, skillsOption } from "../options.js";
 
 /** `skillhost grant [NAME]` */
 export function addGrant(program: Command): void {
@@ -21,7 +21,7 @@ export function addGrant(program: Command): void {
   jsonOption(command, "what changed, or the list,");
   ownerOption(command);
   partOptions(command);
-  libraryOptions(command);
+  skillsOption(command);
 }
 
 async function grant(name: string | undefined, flags: GiveFlags & DatabaseFlags & { list?: boolean }): Promise<void> {

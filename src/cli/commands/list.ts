@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { SkillSummary } from "../../skill/skill.js";
-import { examples, type JsonFlags, jsonOption, type LibraryFlags, libraryOptions } from "../options.js";
+import { examples, type JsonFlags, jsonOption, type LibraryFlags, skillsOption } from "../options.js";
 import { shortPath } from "../paths.js";
 import { note, paint, print, printJson } from "../terminal/output.js";
 import { oneLine } from "../terminal/text.js";
@@ -12,7 +12,7 @@ export function addList(program: Command): void {
     .description("list the skills, and anything wrong with them")
     .addHelpText("after", examples("list", "list --skills ./skills --json"))
     .action(list);
-  libraryOptions(command);
+  skillsOption(command);
   jsonOption(command, "{ skills, diagnostics }");
 }
 

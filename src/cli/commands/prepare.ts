@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { SkillhostError } from "../../error.js";
 import type { Packages } from "../../workspace/dependencies/packages.js";
 import { wrongUsage } from "../failure.js";
-import { examples, type JsonFlags, jsonOption, type LibraryFlags, libraryOptions } from "../options.js";
+import { examples, type JsonFlags, jsonOption, type LibraryFlags, skillsOption } from "../options.js";
 import { canRedraw, clearActivity, note, paint, print, printJson, showActivity } from "../terminal/output.js";
 import { oneLine } from "../terminal/text.js";
 
@@ -29,7 +29,7 @@ export function addPrepare(program: Command): void {
     )
     .addHelpText("after", examples("prepare", 'prepare report --with "openpyxl>=3" --with npm:marked@12'))
     .action(prepare);
-  libraryOptions(command);
+  skillsOption(command);
   jsonOption(command, "{ prepared, unchanged, failed }");
 }
 

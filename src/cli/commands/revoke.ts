@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { ownerOption, type PartFlags, partOptions } from "../grants/options.js";
-import { type DatabaseFlags, examples, type JsonFlags, jsonOption, libraryOptions } from "../options.js";
+import { type DatabaseFlags, examples, type JsonFlags, jsonOption, skillsOption } from "../options.js";
 
 /** `skillhost revoke NAME` */
 export function addRevoke(program: Command): void {
@@ -20,5 +20,5 @@ export function addRevoke(program: Command): void {
   ownerOption(command);
   partOptions(command);
   // So that a `grant` command can be undone by changing that one word.
-  libraryOptions(command);
+  skillsOption(command);
 }

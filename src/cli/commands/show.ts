@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { examples, type JsonFlags, jsonOption, type LibraryFlags, libraryOptions } from "../options.js";
+import { examples, type JsonFlags, jsonOption, type LibraryFlags, skillsOption } from "../options.js";
 import { shortPath } from "../paths.js";
 import { paint, print, printJson } from "../terminal/output.js";
 import { oneLine, printable } from "../terminal/text.js";
@@ -12,7 +12,7 @@ export function addShow(program: Command): void {
     .argument("<name>", "the skill's name")
     .addHelpText("after", examples("show data-analysis"))
     .action(show);
-  libraryOptions(command);
+  skillsOption(command);
   jsonOption(command, "the loaded skill");
 }
 

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { examples, filled, type JsonFlags, jsonOption, type LibraryFlags, libraryOptions, span } from "../options.js";
+import { examples, filled, type JsonFlags, jsonOption, type LibraryFlags, skillsOption, span } from "../options.js";
 
 /** What `stats` accepts. */
 export interface StatsFlags extends LibraryFlags, JsonFlags {
@@ -23,7 +23,7 @@ export function addStats(program: Command): void {
     .action(async (skill: string | undefined, flags: StatsFlags) =>
       (await import("../stats/show.js")).showStats(skill, flags),
     );
-  libraryOptions(command);
+  skillsOption(command);
   jsonOption(command, "{ totals, skills, turns, neverChosen, failing }");
 }
 

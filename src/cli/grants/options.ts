@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Grant } from "../../workspace/grants/grant.js";
-import { databaseOption } from "../options.js";
+import { databaseOption, repeated } from "../options.js";
 
 /** What `partOptions` gives. */
 export interface PartFlags {
@@ -11,11 +11,7 @@ export interface PartFlags {
   readonly write?: string[];
   readonly git?: boolean;
   readonly allowedTools?: boolean;
-  readonly sandbox: boolean;
-}
-
-function repeated(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
+  readonly unsandboxed?: boolean;
 }
 
 /** Commas part values too, though not in a URL's path or query. */
@@ -39,7 +35,7 @@ export function partOptions(command: Command): void {
     .option("--write <dir>", "reading and writing a folder outside the workspace; repeatable", repeated)
     .option("--git", "writing to the workspace's .git")
     .option("--allowed-tools", "the calls that its allowed-tools lists run without asking")
-    .option("--no-sandbox", "its scripts run on this machine, with no sandbox and without asking");
+    .option("--unsandboxed", "its scripts run on this machine, with no sandbox and without asking");
 }
 
 /** The parts as they were typed. */
@@ -51,6 +47,6 @@ export function typedGrant(flags: PartFlags): Grant {
     write: flags.write ?? [],
     git: flags.git === true,
     allowedTools: flags.allowedTools === true,
-    unsandboxed: !flags.sandbox,
+    unsandboxed: flags.unsandboxed === true,
   };
 }

@@ -34,7 +34,7 @@ function checkSandbox({ sandbox = "auto" }: ServiceFlags): void {
   if (chooseSandbox(sandbox).isolates) return;
   const cure = sandbox === "auto" ? missingSandbox() : "";
   warn(
-    `With no sandbox, only the shipped skills' scripts run, and those given "skillhost grant NAME --no-sandbox". ${cure}`,
+    `With no sandbox, only the shipped skills' scripts run, and those given "skillhost grant NAME --unsandboxed". ${cure}`,
   );
 }
 

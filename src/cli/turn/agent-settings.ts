@@ -7,7 +7,7 @@ import { readTextFile } from "../text-file.js";
 
 /** The agent's options that follow from the flags alone. */
 export function agentSettings(flags: TurnFlags & ToolFlags): Omit<AgentOptions, "model" | "library" | "store"> {
-  const template = flags.template === undefined ? undefined : readTemplate(flags.template);
+  const template = flags.catalogTemplate === undefined ? undefined : readTemplate(flags.catalogTemplate);
   return {
     workspaceTools: { shell: flags.shell, python: flags.python, files: flags.fileTools, scripts: flags.scripts },
     catalog: { template, budget: flags.catalogBudget },
@@ -23,8 +23,11 @@ export function agentSettings(flags: TurnFlags & ToolFlags): Omit<AgentOptions, 
 }
 
 function readTemplate(path: string): string {
-  if (!statOf(typedPath(path))?.isFile()) throw wrongUsage(`--template ${path} is not a file. Give a text file.`);
+  if (!statOf(typedPath(path))?.isFile())
+    throw wrongUsage(`--catalog-template ${path} is not a file. Give a text file.`);
   const template = readTextFile(typedPath(path));
   if (template.includes("{skills_list}")) return template;
-  throw wrongUsage(`--template ${path} has no {skills_list}, so no skill would be shown. Add it where they belong.`);
+  throw wrongUsage(
+    `--catalog-template ${path} has no {skills_list}, so no skill would be shown. Add it where they belong.`,
+  );
 }

@@ -48,7 +48,7 @@ function askPolicy(session: Session, draft: Draft, extra: number): boolean {
   if (candidates.size === 0) return windowShort;
 
   const idleSeconds = state.sent ? (Date.now() - state.sent.at) / 1000 : 0;
-  const isExpired = idleSeconds > (options.cacheLifetime ?? Number.POSITIVE_INFINITY);
+  const isExpired = idleSeconds > (options.cacheSeconds ?? Number.POSITIVE_INFINITY);
   const situation: EvictionSituation = {
     candidates: [...candidates.keys()],
     tokens,

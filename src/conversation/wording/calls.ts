@@ -18,7 +18,7 @@ export const refused =
   "The user did not allow this, so it was not run. Do not try it another way: say what you needed.";
 /** Users read this one too, in guided mode and in events. */
 export const refusedOnHost =
-  "This was not run: there is no sandbox, and whoever runs this computer did not allow it without one. No other command will do instead. They can set up a sandbox, or let one skill's own scripts run with: skillhost grant NAME --no-sandbox";
+  "This was not run: there is no sandbox, and whoever runs this computer did not allow it without one. No other command will do instead. They can set up a sandbox, or let one skill's own scripts run with: skillhost grant NAME --unsandboxed";
 export const cannotAsk = "This needs the user's approval, which cannot be asked for here, so it was not run.";
 export const notRun = "This was not run, because the turn ended first.";
 export const interrupted =

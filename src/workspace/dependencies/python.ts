@@ -62,7 +62,7 @@ function check({ ok, stdout, stderr }: Report): string {
   const unbuilt = /(\S+) ha(?:s|ve) no usable wheels/.exec(cause)?.[1];
   if (unbuilt) {
     const why = "Building it from source would run its code. Choose a version or a package that has a wheel.";
-    throw new SkillhostError("no-wheel", `${unbuilt} has no wheel for this machine. ${why}`);
+    throw new SkillhostError("wheel-missing", `${unbuilt} has no wheel for this machine. ${why}`);
   }
   throw new SkillhostError("prepare-failed", `uv could not install the packages: ${cause}`);
 }

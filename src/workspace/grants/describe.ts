@@ -36,11 +36,11 @@ export function grantCommand(
     ...each("--write", grant.write),
     ...(grant.git ? ["--git"] : []),
     ...(grant.allowedTools ? ["--allowed-tools"] : []),
-    ...(grant.unsandboxed ? ["--no-sandbox"] : []),
+    ...(grant.unsandboxed ? ["--unsandboxed"] : []),
     ...each("--skills", skillsFolders),
     ...(inDatabase ? ["--database", "URL"] : []),
   ];
-  // A skill that calls itself "--no-sandbox" must not be read as that flag.
+  // A skill that calls itself "--unsandboxed" must not be read as that flag.
   const words = skillName.startsWith("-") ? [...flags, "--", skillName] : [skillName, ...flags];
   return joinWords(["skillhost", "grant", ...words]);
 }

@@ -91,7 +91,7 @@ test("malformed requests ask for nothing", () => {
 test("a grant's command keeps odd names as single words, and never as flags", () => {
   const words = ["skillhost", "grant", "it's", "--network", "*.a.test", "--read", "/a b/$c"];
   expect(split(grantCommand("it's", { network: ["*.a.test"], read: ["/a b/$c"] }))).toEqual(words);
-  expect(grantCommand("--no-sandbox", { git: true })).toBe("skillhost grant --git -- --no-sandbox");
+  expect(grantCommand("--unsandboxed", { git: true })).toBe("skillhost grant --git -- --unsandboxed");
 });
 
 test.each([
