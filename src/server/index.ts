@@ -1,2 +1,2 @@
 export { createApp, type SkillApp } from "./app.js";
-export type { Limits, ServerOptions } from "./options.js";
+export type { ServerOptions } from "./options.js";

@@ -9,24 +9,23 @@ import type { Store } from "../store/store.js";
 /** What one request, conversation or process may take. */
 export interface Limits {
   /** A request's JSON body. Default: 1 MiB. */
-  readonly bodyBytes: number;
+  readonly maxBodyBytes: number;
   /** One uploaded file. Default: 50 MiB. */
-  readonly uploadBytes: number;
+  readonly maxUploadBytes: number;
   /** All files of one conversation. Default: 500 MiB. */
-  readonly workspaceBytes: number;
+  readonly maxWorkspaceBytes: number;
   /** Tokens, in and out, after which a turn makes no further request. Default: 1,000,000. */
-  readonly turnTokens: number;
+  readonly maxTokens: number;
   /** Turns that are running or waiting. Default: 256. */
-  readonly turnsInFlight: number;
+  readonly maxActiveTurns: number;
 }
 
 /** What `createApp` accepts: the agent's options, and the service's own. */
-export interface ServerOptions extends Omit<AgentOptions, "workspace" | "maxTokens">, GuardOptions {
+export interface ServerOptions extends Omit<AgentOptions, "workspace" | "maxTokens">, GuardOptions, Partial<Limits> {
   /** Default: `server/conversations.db` in skillhost's data folder. All apps on one `postgresStore` are one service. */
   readonly store?: Store;
   /** Each conversation gets a folder in this one. Default: `server/workspaces` in skillhost's data folder. */
   readonly workspaces?: string;
-  readonly limits?: Partial<Limits>;
   /** Conversations that have been idle for this long are deleted, with their files. Default: never. */
   readonly expireSeconds?: number;
   /** With PostgreSQL: how many turns this process runs at once; 0 leaves them to others. Default: 16. */
@@ -44,25 +43,18 @@ export interface ServerOptions extends Omit<AgentOptions, "workspace" | "maxToke
 }
 
 const mebibyte = 1024 * 1024;
-const defaultLimits: Limits = {
-  bodyBytes: mebibyte,
-  uploadBytes: 50 * mebibyte,
-  workspaceBytes: 500 * mebibyte,
-  turnTokens: 1_000_000,
-  turnsInFlight: 256,
-};
 
-/** The limits, with the defaults filled in. */
-export function limitsOf({ limits = {} }: ServerOptions): Limits {
-  const given = Object.entries(limits).filter(([, value]) => value !== undefined);
-  for (const [name, value] of given) {
-    if (!Object.hasOwn(defaultLimits, name)) {
-      const known = Object.keys(defaultLimits).join(", ");
-      throw new SkillhostError("invalid-option", `There is no limit "${name}". The limits are: ${known}.`);
-    }
-    checkCount(`limits.${name}`, value);
-  }
-  return { ...defaultLimits, ...Object.fromEntries(given) };
+/** The limits, checked, with the defaults filled in. */
+export function limitsOf({
+  maxBodyBytes = mebibyte,
+  maxUploadBytes = 50 * mebibyte,
+  maxWorkspaceBytes = 500 * mebibyte,
+  maxTokens = 1_000_000,
+  maxActiveTurns = 256,
+}: ServerOptions): Limits {
+  const limits = { maxBodyBytes, maxUploadBytes, maxWorkspaceBytes, maxTokens, maxActiveTurns };
+  for (const [name, value] of Object.entries(limits)) checkCount(name, value);
+  return limits;
 }
 
 /** Throws for an option that cannot work. */

@@ -21,11 +21,11 @@ async function bytesIn(path: string | Buffer, depth = 0): Promise<number> {
 /** How many more bytes a conversation's workspace may hold. Negative if commands have written past the limit. */
 export async function roomIn(setting: Setting, id: string): Promise<number> {
   const folder = workspaceOf(setting, id);
-  return setting.limits.workspaceBytes - (existsSync(folder) ? await bytesIn(folder) : 0);
+  return setting.limits.maxWorkspaceBytes - (existsSync(folder) ? await bytesIn(folder) : 0);
 }
 
 /** The refusal of an upload or a turn for want of room. */
 export function workspaceFull({ limits }: Setting): SkillhostError {
-  const limit = `the limit of ${limits.workspaceBytes} bytes (workspaceBytes), in folders at most ${maxDepth} deep`;
+  const limit = `the limit of ${limits.maxWorkspaceBytes} bytes (maxWorkspaceBytes), in folders at most ${maxDepth} deep`;
   return new SkillhostError("workspace-full", `This conversation's files would pass ${limit}. Delete some.`);
 }

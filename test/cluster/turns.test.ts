@@ -82,8 +82,8 @@ describe.runIf(needsPostgres())("turns on several replicas", () => {
     expect((await front.post("/chat", { question: "three", conversationId })).body.answer).toBe("Re: three");
   });
 
-  test("turnsInFlight counts the turns of all replicas, and a refused turn leaves nothing", async () => {
-    const { front, join } = await newService({ limits: { turnsInFlight: 1 } });
+  test("maxActiveTurns counts the turns of all replicas, and a refused turn leaves nothing", async () => {
+    const { front, join } = await newService({ maxActiveTurns: 1 });
     const held = heldReply("Done");
     const worker = await join([held.reply, echo]);
     const running = worker.post("/chat", { question: "one" });

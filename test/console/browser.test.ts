@@ -99,7 +99,7 @@ describe.runIf(needs("chromium"))("the console", () => {
 
   test("a turn can be stopped, a failed one retried, and a refused message is not lost", async () => {
     const script = [heldReply("Never").respond, new Error("Overloaded"), "Recovered."];
-    const { url, model } = await serviceWith({}, script, { limits: { bodyBytes: 200 } });
+    const { url, model } = await serviceWith({}, script, { maxBodyBytes: 200 });
     const page = await open(url);
     await ask(page, "One");
     await expect.poll(() => model.requests.length, { timeout: 20_000 }).toBe(1);
@@ -110,7 +110,7 @@ describe.runIf(needs("chromium"))("the console", () => {
     await button(page, "Retry").click();
     await shows(page.getByRole("article").last(), /^Two\s+Recovered\.\s+Show timeline$/);
     await ask(page, "long ".repeat(50));
-    await shows(page.getByRole("alert"), "bodyBytes");
+    await shows(page.getByRole("alert"), "maxBodyBytes");
     expect(await page.getByRole("textbox").inputValue()).toBe("long ".repeat(50));
   });
 
@@ -132,7 +132,7 @@ describe.runIf(needs("chromium"))("the console", () => {
   test("files go in by button and by drop, and come out as previews and downloads that cannot run", async () => {
     const svg =
       '<svg xmlns="http://www.w3.org/2000/svg" width="40" height="9"><script>document.title="ran"</script></svg>';
-    const { url, model } = await serviceWith({}, [write("图 1.svg", svg), "Drawn."], { limits: { uploadBytes: 10 } });
+    const { url, model } = await serviceWith({}, [write("图 1.svg", svg), "Drawn."], { maxUploadBytes: 10 });
     const page = await open(url);
     const file = (name, text) => ({ name, mimeType: "text/csv", buffer: Buffer.from(text) });
     const chooser = page.waitForEvent("filechooser");

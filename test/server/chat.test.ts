@@ -131,7 +131,7 @@ test("each conversation has its own workspace", async () => {
 test("cancelling ends the running turn and the waiting one, and the conversation goes on", async () => {
   const held = heldReply(write("never"));
   const { post, postJson, workspaces, model } = await serviceWith(skills, [held.reply, "Back"], {
-    limits: { turnsInFlight: 2 },
+    maxActiveTurns: 2,
   });
   const [{ data }] = await eventsOf(await postJson("/chat", { question: "One" }, streaming), "turn.started");
   const { conversationId } = data;
@@ -153,33 +153,33 @@ describe("limits", () => {
   const refusal = (status, limit) => ({ status, body: { error: { message: expect.stringContaining(limit) } } });
 
   test.each([
-    ["bodyBytes", 100],
-    ["turnTokens", 10],
+    ["maxBodyBytes", 100],
+    ["maxTokens", 10],
   ])("a question past %s is refused by that name", async (limit, value) => {
-    const { post, model } = await serviceWith(skills, [], { limits: { [limit]: value } });
+    const { post, model } = await serviceWith(skills, [], { [limit]: value });
     expect(await post("/chat", { question: "word ".repeat(100) })).toMatchObject(refusal(413, limit));
     expect(model.requests).toEqual([]);
   });
 
   test("a turn that uses up its tokens makes no further request", async () => {
-    const { post, model } = await serviceWith(skills, () => read("notes"), { limits: { turnTokens: 50 } });
+    const { post, model } = await serviceWith(skills, () => read("notes"), { maxTokens: 50 });
     expect((await post("/chat", { question: "Go" })).body.status).toBe("limit");
     expect(model.requests).toHaveLength(1);
   });
 
   test("a full workspace takes no more turns", async () => {
-    const { post, workspaces } = await serviceWith(skills, ["Hello"], { limits: { workspaceBytes: 10 } });
+    const { post, workspaces } = await serviceWith(skills, ["Hello"], { maxWorkspaceBytes: 10 });
     const { conversationId } = (await post("/chat", { question: "Hi" })).body;
     writeFiles(join(workspaces, conversationId), { "deep/big.txt": "x".repeat(11) });
-    expect(await post("/chat", { question: "More", conversationId })).toMatchObject(refusal(413, "workspaceBytes"));
+    expect(await post("/chat", { question: "More", conversationId })).toMatchObject(refusal(413, "maxWorkspaceBytes"));
   });
 
   test("one turn too many is refused while the others run, and leaves no conversation", async () => {
     const held = heldReply("Done");
-    const { post, store } = await serviceWith(skills, [held.reply, "Again"], { limits: { turnsInFlight: 1 } });
+    const { post, store } = await serviceWith(skills, [held.reply, "Again"], { maxActiveTurns: 1 });
     const first = post("/chat", { question: "One" });
     await held.asked;
-    expect(await post("/chat", { question: "Two" })).toMatchObject(refusal(429, "turnsInFlight"));
+    expect(await post("/chat", { question: "Two" })).toMatchObject(refusal(429, "maxActiveTurns"));
     expect(await store.list()).toHaveLength(1);
     held.release();
     await first;

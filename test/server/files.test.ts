@@ -9,7 +9,7 @@ import { folderWith, writeFiles } from "../support/folders.js";
 import { serviceWith } from "../support/server.js";
 
 async function conversationWith(limits = {}) {
-  const service = await serviceWith({}, () => "Done.", { limits });
+  const service = await serviceWith({}, () => "Done.", limits);
   const { id } = (await service.post("/conversations")).body;
   const base = `/conversations/${id}/files`;
   const at = (path) => `${base}/${path.split("/").map(encodeURIComponent).join("/")}`;
@@ -106,15 +106,15 @@ describe("a conversation's files", () => {
 
 describe("an upload", () => {
   it("is refused by its Content-Length before any byte is sent", async () => {
-    const { url, at } = await conversationWith({ uploadBytes: 100, workspaceBytes: 50 });
-    for (const [length, limit] of Object.entries({ 101: "uploadBytes", 51: "workspaceBytes" })) {
+    const { url, at } = await conversationWith({ maxUploadBytes: 100, maxWorkspaceBytes: 50 });
+    for (const [length, limit] of Object.entries({ 101: "maxUploadBytes", 51: "maxWorkspaceBytes" })) {
       const [response] = await once(begin(url, at("a"), { "content-length": length }), "response");
       expect([response.statusCode, String(await response.toArray())]).toEqual([413, expect.stringContaining(limit)]);
     }
   });
 
   it("leaves the earlier file whole when it is too large or breaks off", async () => {
-    const { url, at, put, text, drafts, errors } = await conversationWith({ uploadBytes: 10 });
+    const { url, at, put, text, drafts, errors } = await conversationWith({ maxUploadBytes: 10 });
     await put("a", "earlier");
     expect(await refusal(put("a", chunked("123456", "789012")))).toEqual([413, "upload-too-large"]);
     const upload = begin(url, at("a"), { "content-length": 10 });
@@ -126,7 +126,7 @@ describe("an upload", () => {
   });
 
   it("shares the room with those beside it, and takes that of the file it replaces", async () => {
-    const { put, paths } = await conversationWith({ workspaceBytes: 25 });
+    const { put, paths } = await conversationWith({ maxWorkspaceBytes: 25 });
     await put("first", "0123456789");
     const responses = await Promise.all(["a", "b"].map((path) => put(path, chunked("0123456789"))));
     expect(responses.map(({ status }) => status).sort()).toEqual([201, 413]);
@@ -172,7 +172,7 @@ describe("an upload", () => {
 
 describe("what a command leaves in a workspace", () => {
   it("leads no route outside, and makes none wait", async () => {
-    const { id, root, put, send, at, paths, remove, errors } = await conversationWith({ workspaceBytes: 500 });
+    const { id, root, put, send, at, paths, remove, errors } = await conversationWith({ maxWorkspaceBytes: 500 });
     const outside = folderWith({ "secret.txt": "s".repeat(1000) });
     writeFiles(root, { "locked/inner.txt": "1" });
     symlinkSync(outside, join(root, "out"));

@@ -249,7 +249,7 @@ describe("failures", () => {
 
   test("a refused turn is retried into its own conversation, and a cancelled one is an error", async () => {
     const { say, post, postJson, model, store } = await open(["One", untilAborted, "Two"], {
-      limits: { turnsInFlight: 1 },
+      maxActiveTurns: 1,
     });
     const first = await say([], "Hi");
     const slow = say([], "Slow").catch((thrown) => thrown);

@@ -21,7 +21,7 @@ export interface Uploads {
 
 export function useUploads(session: Session, onUploaded: () => unknown): Uploads {
   const [list, setList] = useState<readonly Upload[]>([]);
-  const limit = useSWR<Info>("info").data?.limits.uploadBytes ?? Number.POSITIVE_INFINITY;
+  const limit = useSWR<Info>("info").data?.limits.maxUploadBytes ?? Number.POSITIVE_INFINITY;
 
   async function put(file: File): Promise<Upload> {
     // A browser reports a refusal in mid-upload as a lost connection.

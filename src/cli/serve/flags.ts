@@ -23,7 +23,7 @@ export interface ServiceFlags extends TurnFlags, ToolFlags, DatabaseFlags, Omit<
   readonly maxBody?: number;
   readonly maxUpload?: number;
   readonly maxWorkspace?: number;
-  readonly maxTurns?: number;
+  readonly maxActiveTurns?: number;
   readonly slots?: number;
   readonly worker?: boolean;
   readonly takeover?: number;
@@ -110,7 +110,7 @@ export function serveOptions(command: Command): void {
     .option("--max-body <size>", "a request's JSON (default: 1MiB)", bytes)
     .option("--max-upload <size>", "one uploaded file (default: 50MiB)", bytes)
     .option("--max-workspace <size>", "all files of one conversation (default: 500MiB)", bytes)
-    .option("--max-turns <n>", "turns running or waiting (default: 256)", count())
+    .option("--max-active-turns <n>", "turns running or waiting (default: 256)", count())
     .optionsGroup("Turns:")
     .addOption(new Option("--no-worker", "with PostgreSQL: run no turns, and load no model").conflicts("slots"))
     .option(

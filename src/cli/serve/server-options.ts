@@ -109,13 +109,11 @@ export async function openServerOptions(
     expireSeconds: flags.expire,
     takeoverSeconds: flags.takeover,
     ...(flags.worker === false ? { slots: 0, guided: false } : { slots: flags.slots }),
-    limits: {
-      bodyBytes: flags.maxBody,
-      uploadBytes: flags.maxUpload,
-      workspaceBytes: flags.maxWorkspace,
-      turnTokens: flags.maxTokens,
-      turnsInFlight: flags.maxTurns,
-    },
+    maxBodyBytes: flags.maxBody,
+    maxUploadBytes: flags.maxUpload,
+    maxWorkspaceBytes: flags.maxWorkspace,
+    maxTokens: flags.maxTokens,
+    maxActiveTurns: flags.maxActiveTurns,
     onEvent: logTurn,
     onError: printFailure,
   };

@@ -55,7 +55,7 @@ export async function joinCluster(setting: Setting, postgres: Postgres): Promise
       // The insert waits for an earlier try that is still committing, and so tells how that went.
       if (await addTurn(transaction, job)) {
         mayBeStored = false;
-        if ((await countOpen(transaction)) > setting.limits.turnsInFlight) throw tooManyTurns(setting.limits);
+        if ((await countOpen(transaction)) > setting.limits.maxActiveTurns) throw tooManyTurns(setting.limits);
         await queue.add(transaction, job, takeoverSeconds);
         await announce(transaction, "queued");
       }

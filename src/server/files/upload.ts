@@ -30,9 +30,9 @@ async function roomFor(setting: Setting, { id, path }: Upload): Promise<number> 
 }
 
 function checkSize(setting: Setting, bytes: number, room: number): void {
-  const { uploadBytes } = setting.limits;
-  if (bytes > uploadBytes) {
-    const message = `The file is over the limit of ${uploadBytes} bytes (uploadBytes). Split or compress it.`;
+  const { maxUploadBytes } = setting.limits;
+  if (bytes > maxUploadBytes) {
+    const message = `The file is over the limit of ${maxUploadBytes} bytes (maxUploadBytes). Split or compress it.`;
     throw new SkillhostError("upload-too-large", message);
   }
   if (bytes > room) throw workspaceFull(setting);
@@ -71,7 +71,7 @@ async function receive(setting: Setting, upload: Upload, draft: string, room: nu
       if (bytes >= nextCount) {
         // Otherwise many uploads at once could fill the disk before any of them is refused.
         const pending = await draftBytes(draftsOf(setting, upload.id));
-        if (pending > setting.limits.workspaceBytes) throw workspaceFull(setting);
+        if (pending > setting.limits.maxWorkspaceBytes) throw workspaceFull(setting);
         nextCount = bytes + bytesBetweenCounts;
       }
       await file.appendFile(chunk);

@@ -12,11 +12,11 @@ const infoSchema = z.object({
   skills: z.int(),
   sandbox: z.object({ name: z.string(), isolates: z.boolean() }),
   limits: z.object({
-    bodyBytes: z.int(),
-    uploadBytes: z.int(),
-    workspaceBytes: z.int(),
-    turnTokens: z.int(),
-    turnsInFlight: z.int(),
+    maxBodyBytes: z.int(),
+    maxUploadBytes: z.int(),
+    maxWorkspaceBytes: z.int(),
+    maxTokens: z.int(),
+    maxActiveTurns: z.int(),
   }),
 });
 

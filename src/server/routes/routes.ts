@@ -67,20 +67,20 @@ export const failures = {
 /** What `curl -d`, `fetch` and others call a body that is given no type. */
 const defaultTypes = /^($|application\/x-www-form-urlencoded|text\/plain)/i;
 
-function bodyTooLarge(bodyBytes: number): SkillhostError {
-  const message = `The body is over the limit of ${bodyBytes} bytes (bodyBytes). Upload large texts as files.`;
+function bodyTooLarge(maxBodyBytes: number): SkillhostError {
+  const message = `The body is over the limit of ${maxBodyBytes} bytes (maxBodyBytes). Upload large texts as files.`;
   return new SkillhostError("body-too-large", message);
 }
 
 /** Hono's `bodyLimit` copies the request in a way that fails unless the Node server has replaced the global `Request`. */
-async function readAsJson({ url, method, headers, signal, body }: Request, bodyBytes: number): Promise<Request> {
+async function readAsJson({ url, method, headers, signal, body }: Request, maxBodyBytes: number): Promise<Request> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   try {
     // To cancel would drop the connection, and the refusal with it.
     for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
       size += chunk.length;
-      if (size > bodyBytes) throw bodyTooLarge(bodyBytes);
+      if (size > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);
       chunks.push(chunk);
     }
   } catch (error) {
@@ -92,7 +92,7 @@ async function readAsJson({ url, method, headers, signal, body }: Request, bodyB
 }
 
 /** For a route with a JSON body. It refuses a large one before reading it. */
-export function jsonBody({ bodyBytes }: Limits): MiddlewareHandler {
+export function jsonBody({ maxBodyBytes }: Limits): MiddlewareHandler {
   return async ({ req }, next) => {
     const type = req.header("content-type") ?? "";
     const isJson = /^application\/json\b/i.test(type);
@@ -101,9 +101,9 @@ export function jsonBody({ bodyBytes }: Limits): MiddlewareHandler {
       throw new SkillhostError("wrong-content-type", "Send JSON, with the header `Content-Type: application/json`.");
     }
     const length = req.header("transfer-encoding") ? undefined : req.header("content-length");
-    if (Number(length) > bodyBytes) throw bodyTooLarge(bodyBytes);
+    if (Number(length) > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);
     // Opening the body as a stream is slow on Node, so the usual request is left as it is.
-    if (!isJson || length === undefined) req.raw = await readAsJson(req.raw, bodyBytes);
+    if (!isJson || length === undefined) req.raw = await readAsJson(req.raw, maxBodyBytes);
     return next();
   };
 }

@@ -59,7 +59,7 @@ export function localTurns(setting: Setting): Turns {
   return {
     async submit(job) {
       if (isDraining) throw shuttingDown();
-      if (open.size >= setting.limits.turnsInFlight) throw tooManyTurns(setting.limits);
+      if (open.size >= setting.limits.maxActiveTurns) throw tooManyTurns(setting.limits);
       const { id, conversationId } = job;
       const entry = { job: { id, conversationId }, feed: new Feed(), stop: new AbortController() };
       open.set(id, entry);

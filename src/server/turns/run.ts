@@ -45,7 +45,7 @@ export async function runTurn(setting: Setting, job: TurnJob, { store, signal, s
       },
       workspace: workspaceOf(setting, conversationId),
       instructions: joinInstructions(options.instructions, job.instructions ?? ""),
-      maxTokens: limits.turnTokens,
+      maxTokens: limits.maxTokens,
       approve: serverApprove(options.approve, await agreedIn(store, job)),
     });
     const pass = (part: StreamPart): unknown => (isStored ? send(part) : held.push(part));

@@ -23,8 +23,8 @@ const admissions = new Queues();
 function checkTokens({ limits }: Service, { input, instructions = "", history }: TurnRequest): void {
   if (typeof input !== "string") return;
   const tokens = estimateTokens(`${input}${instructions}${history ? JSON.stringify(history) : ""}`);
-  if (tokens <= limits.turnTokens) return;
-  const message = `This is about ${tokens} tokens, and the limit is ${limits.turnTokens} a turn (turnTokens). Shorten it.`;
+  if (tokens <= limits.maxTokens) return;
+  const message = `This is about ${tokens} tokens, and the limit is ${limits.maxTokens} a turn (maxTokens). Shorten it.`;
   throw new SkillhostError("too-many-tokens", message);
 }
 

@@ -59,10 +59,10 @@ export function isEnd(part: TurnPart): part is TurnEnd {
   return part.type === "turn" || part.type === "error";
 }
 
-export function tooManyTurns({ turnsInFlight }: Limits): SkillhostError {
+export function tooManyTurns({ maxActiveTurns }: Limits): SkillhostError {
   return new SkillhostError(
     "too-many-turns",
-    `The limit of ${turnsInFlight} turns in flight (turnsInFlight) is reached. Try again.`,
+    `The limit of ${maxActiveTurns} active turns (maxActiveTurns) is reached. Try again.`,
   );
 }
 
