@@ -2,8 +2,9 @@
 import { parseArgs } from "node:util";
 import { openCorpus } from "../kit/corpus.js";
 import { compare, type Probe, type Result } from "../kit/measure.js";
+import { countOption } from "../kit/options.js";
 import { figure, printTable, printTargets } from "../kit/report.js";
-import { countOption, prepare } from "../kit/setup.js";
+import { prepare } from "../kit/setup.js";
 
 const mostTimesIndexing = 3;
 

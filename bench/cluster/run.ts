@@ -2,8 +2,9 @@
 import { loadavg } from "node:os";
 import { parseArgs } from "node:util";
 import { Postgres } from "../../src/store/postgres/postgres.js";
+import { countOption, only, picked } from "../kit/options.js";
 import { figure, printTargets, type Target } from "../kit/report.js";
-import { countOption, prepare } from "../kit/setup.js";
+import { prepare } from "../kit/setup.js";
 import { measureDatabase } from "./database.js";
 import { measureLatency } from "./latency.js";
 import { withClient } from "./service.js";
@@ -25,9 +26,9 @@ async function versionAt(server: string): Promise<string> {
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
     args,
-    options: { database: { type: "string" }, only: { type: "string" }, runs: { type: "string", default: "2" } },
+    options: { database: { type: "string" }, only, runs: { type: "string", default: "2" } },
   });
-  const { database: server, only } = values;
+  const { database: server } = values;
   if (!server)
     throw new Error("This benchmark needs PostgreSQL. Give --database a URL whose user may create databases.");
   const runs = countOption("runs", values.runs);
@@ -38,14 +39,13 @@ export async function run(args: string[]): Promise<void> {
     writes: () => measureWrites(server),
     database: () => measureDatabase(server),
   };
-  const chosen = Object.entries(parts).filter(([name]) => name === (only ?? name));
-  if (chosen.length === 0) throw new Error(`--only must be one of ${Object.keys(parts).join(", ")}, not "${only}".`);
+  const chosen = picked(Object.keys(parts) as (keyof typeof parts)[], values.only);
   const version = await versionAt(server);
   prepare([]);
   console.log(`PostgreSQL ${version}`);
 
-  for (const [, measure] of chosen) {
-    await measure();
+  for (const part of chosen) {
+    await parts[part]();
     console.log(`\nLoad average: ${figure(loadavg()[0] ?? 0, 1)}`);
   }
   if (targets.length > 0) printTargets(targets);

@@ -4,8 +4,9 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { type Corpus, openCorpus, withCorpusOf } from "../kit/corpus.js";
 import { runProbe } from "../kit/measure.js";
+import { countOption, only, picked } from "../kit/options.js";
 import { figure, printTable, printTargets, type Target } from "../kit/report.js";
-import { countOption, prepare } from "../kit/setup.js";
+import { prepare } from "../kit/setup.js";
 import { readRequests } from "../search/requests.js";
 import { measureCost } from "./cost.js";
 import { planScenario, type Scenario } from "./scenario.js";
@@ -17,24 +18,21 @@ export async function run(args: string[]): Promise<void> {
     options: {
       corpus: { type: "string" },
       queries: { type: "string" },
-      only: { type: "string" },
+      only,
       conversations: { type: "string", default: "8" },
       seed: { type: "string", default: "1" },
       count: { type: "string", default: "10000" },
       "no-peer": { type: "boolean", default: false },
     },
   });
-  const { only } = values;
-  if (only !== undefined && only !== "cost" && only !== "step") {
-    throw new Error(`--only has no part "${only}". Choose cost or step.`);
-  }
+  const chosen = picked(["cost", "step"], values.only);
   const conversations = countOption("conversations", values.conversations);
   const seed = countOption("seed", values.seed);
   const count = countOption("count", values.count);
   const corpus = openCorpus(values.corpus);
   const requests = values.queries ? readRequests(values.queries).sets.flatMap((set) => set.requests) : [];
   const hasPeer = !values["no-peer"];
-  if (only !== "cost") prepare(hasPeer ? ["@mastra/core"] : []);
+  if (chosen.includes("step")) prepare(hasPeer ? ["@mastra/core"] : []);
 
   const scratch = mkdtempSync(join(tmpdir(), "skillhost-bench-context-"));
   process.env.SKILLHOST_HOME = join(scratch, "home");
@@ -44,8 +42,9 @@ export async function run(args: string[]): Promise<void> {
     for (let index = 0; index < conversations; index++) {
       scenarios.push(await planScenario(corpus, requests, seed + index, join(scratch, `skills-${index}`)));
     }
-    if (only !== "step") targets.push(...(await measureCost(scenarios, mkdtempSync(join(scratch, "workspace-")))));
-    if (only !== "cost") {
+    if (chosen.includes("cost"))
+      targets.push(...(await measureCost(scenarios, mkdtempSync(join(scratch, "workspace-")))));
+    if (chosen.includes("step")) {
       const plan = join(scratch, "turns.json");
       writeFileSync(plan, JSON.stringify(scenarios.flatMap(({ turns }) => turns)));
       targets.push(...(await withCorpusOf(corpus, count, (subset) => measureStep(subset, plan, hasPeer))));

@@ -16,12 +16,6 @@ export function prepare(peers: readonly string[]): void {
   if (versions.length > 0) console.log(versions.join(", "));
 }
 
-/** The value of an option that counts something. */
-export function countOption(option: string, text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new Error(`--${option} must be a whole number from 1 up, not "${text}".`);
-  return Number(text);
-}
-
 function versionOf(peer: string): string {
   const manifest = new URL(`bench/node_modules/${peer}/package.json`, root);
   if (!existsSync(manifest)) throw new Error(`${peer} is not installed. Run: npm ci --ignore-scripts --prefix bench`);

@@ -1,8 +1,9 @@
 import { parseArgs } from "node:util";
 import { type Corpus, openCorpus, withCorpusOf } from "../kit/corpus.js";
 import { compare, type Probe, type Result, runProbe } from "../kit/measure.js";
+import { countOption } from "../kit/options.js";
 import { figure, printTable, printTargets, type Target } from "../kit/report.js";
-import { countOption, prepare } from "../kit/setup.js";
+import { prepare } from "../kit/setup.js";
 import { checkAgreement, unexplained } from "./agreement.js";
 
 /** Measures how fast and how completely skills load, beside the peers, and prints the figures and their targets. */

@@ -4,6 +4,7 @@ import { generateText } from "ai";
 import { answerInstructions, type PlainMessage } from "../../src/conversation/wording/guided.js";
 import { released } from "../../src/conversation/wording/skills.js";
 import { resolveModel } from "../../src/models/resolve.js";
+import { only, picked } from "../kit/options.js";
 import { printTable } from "../kit/report.js";
 
 interface Style {
@@ -44,14 +45,15 @@ export async function run(args: string[]): Promise<void> {
     options: {
       model: { type: "string" },
       "base-url": { type: "string" },
-      only: { type: "string" },
+      only,
       verbose: { type: "boolean" },
     },
   });
-  const chosen = styles.filter(({ name }) => name === (values.only ?? name));
-  if (chosen.length === 0) {
-    throw new Error(`There is no skill "${values.only}". Choose from: ${styles.map(({ name }) => name).join(", ")}.`);
-  }
+  const names = picked(
+    styles.map(({ name }) => name),
+    values.only,
+  );
+  const chosen = styles.filter(({ name }) => names.includes(name));
   const { model } = await resolveModel({ model: values.model, baseUrl: values["base-url"] });
   const replies = new Map<string, string>();
   async function reply(messages: PlainMessage[]): Promise<string> {

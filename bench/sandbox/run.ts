@@ -2,8 +2,9 @@
 import { parseArgs } from "node:util";
 import { chooseSandbox } from "../../src/sandbox/choose.js";
 import { compare, median, type Probe, runProbe } from "../kit/measure.js";
+import { countOption } from "../kit/options.js";
 import { figure, printTable, printTargets } from "../kit/report.js";
-import { countOption, prepare } from "../kit/setup.js";
+import { prepare } from "../kit/setup.js";
 
 /** `npm run bench -- sandbox [--runs N]` */
 export async function run(args: string[]): Promise<void> {

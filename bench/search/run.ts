@@ -4,14 +4,13 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { openLibrary } from "../../src/index.js";
 import { openCorpus, withCorpusOf } from "../kit/corpus.js";
+import { countOption, only, picked } from "../kit/options.js";
 import { printTargets, type Target } from "../kit/report.js";
-import { countOption, prepare } from "../kit/setup.js";
+import { prepare } from "../kit/setup.js";
 import { hitsWithEmbeddings, measureAccuracy } from "./accuracy.js";
 import { measurePreload } from "./preload.js";
 import { readRequests } from "./requests.js";
 import { measureScale, measureSpeed } from "./speed.js";
-
-const parts = ["accuracy", "request", "preload", "speed", "scale"];
 
 /** Measures how well and how fast skills are found, beside the peers, and prints the figures and their targets. */
 export async function run(args: string[]): Promise<void> {
@@ -20,14 +19,14 @@ export async function run(args: string[]): Promise<void> {
     options: {
       corpus: { type: "string" },
       queries: { type: "string" },
-      only: { type: "string", multiple: true, default: parts },
+      only,
       embeddings: { type: "boolean", default: false },
       "no-peer": { type: "boolean", default: false },
       count: { type: "string", default: "10000" },
       runs: { type: "string", default: "1" },
     },
   });
-  const chosen = partsOf(values.only);
+  const chosen = new Set(picked(["accuracy", "request", "preload", "speed", "scale"], values.only));
   if (values.embeddings && !chosen.has("accuracy")) {
     throw new Error("--embeddings is measured by the accuracy part alone. Add accuracy to --only.");
   }
@@ -67,11 +66,4 @@ export async function run(args: string[]): Promise<void> {
     rmSync(scratch, { recursive: true, force: true });
   }
   if (targets.length > 0) printTargets(targets);
-}
-
-function partsOf(options: readonly string[]): Set<string> {
-  const names = options.flatMap((option) => option.split(",")).map((name) => name.trim());
-  const unknown = names.find((name) => !parts.includes(name));
-  if (unknown !== undefined) throw new Error(`--only has no part "${unknown}". Choose from: ${parts.join(", ")}.`);
-  return new Set(names);
 }

@@ -1,8 +1,9 @@
 // The chat service under load, with a scripted model: many conversations at once, turns a second, and memory.
 import { loadavg } from "node:os";
 import { parseArgs } from "node:util";
+import { countOption, only, picked } from "../kit/options.js";
 import { figure, printTargets, type Target } from "../kit/report.js";
-import { countOption, prepare } from "../kit/setup.js";
+import { prepare } from "../kit/setup.js";
 import { measureCrowd } from "./crowd.js";
 import { measureMemory } from "./memory.js";
 import { measureSpeed } from "./speed.js";
@@ -12,7 +13,7 @@ export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
     args,
     options: {
-      only: { type: "string" },
+      only,
       runs: { type: "string", default: "15" },
       turns: { type: "string", default: "10000" },
     },
@@ -20,14 +21,12 @@ export async function run(args: string[]): Promise<void> {
   const runs = countOption("runs", values.runs);
   const turns = countOption("turns", values.turns);
   const parts = { crowd: measureCrowd, speed: () => measureSpeed(runs), memory: () => measureMemory(turns) };
-  const chosen = Object.entries(parts).filter(([name]) => name === (values.only ?? name));
-  if (chosen.length === 0)
-    throw new Error(`--only must be one of ${Object.keys(parts).join(", ")}, not "${values.only}".`);
+  const chosen = picked(Object.keys(parts) as (keyof typeof parts)[], values.only);
   prepare([]);
 
   const targets: Target[] = [];
-  for (const [, measure] of chosen) {
-    targets.push(...(await measure()));
+  for (const part of chosen) {
+    targets.push(...(await parts[part]()));
     console.log(`\nLoad average: ${figure(loadavg()[0] ?? 0, 1)}`);
   }
   printTargets(targets);

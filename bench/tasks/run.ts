@@ -8,6 +8,7 @@ import type { AgentOptions } from "../../src/agent/options.js";
 import type { Turn } from "../../src/agent/turn.js";
 import { openLibrary } from "../../src/library/open.js";
 import { resolveModel } from "../../src/models/resolve.js";
+import { only, picked } from "../kit/options.js";
 import { type Attempt, type Score, score } from "./score.js";
 import { freshTasks, type Task, tasks } from "./tasks.js";
 
@@ -21,12 +22,13 @@ export async function run(args: string[]): Promise<void> {
     options: {
       model: { type: "string" },
       "base-url": { type: "string" },
-      only: { type: "string", multiple: true },
+      only,
       fresh: { type: "boolean" },
       verbose: { type: "boolean" },
     },
   });
-  const chosen = values.only?.flatMap((ids) => ids.split(",")).map(taskNamed) ?? (values.fresh ? freshTasks : tasks);
+  const set = values.fresh ? freshTasks : tasks;
+  const chosen = values.only ? tasksNamed(values.only) : set;
   const { model, contextWindow } = await resolveModel({ model: values.model, baseUrl: values["base-url"] });
   const library = await openLibrary({ dirs: [join(root, "skills"), join(here, "skills")] });
 
@@ -57,11 +59,13 @@ export async function run(args: string[]): Promise<void> {
   console.log(`Invented results:    ${count("invented")}`);
 }
 
-function taskNamed(id: string): Task {
+function tasksNamed(ids: readonly string[]): Task[] {
   const all = [...tasks, ...freshTasks];
-  const task = all.find((candidate) => candidate.id === id);
-  if (!task) throw new Error(`There is no task "${id}". Choose from: ${all.map((known) => known.id).join(", ")}.`);
-  return task;
+  const named = picked(
+    all.map(({ id }) => id),
+    ids,
+  );
+  return all.filter(({ id }) => named.includes(id));
 }
 
 /** Runs a task in a new workspace. A fault of the model's endpoint ends the benchmark: it is not a wrong answer. */
