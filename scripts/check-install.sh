@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the package as users do, from a tarball and from a git URL, type-checks programs that use it, and runs the
-# main job on the embedded model.
+# main job and the README's program on the embedded model.
 # Usage: check-install.sh SCRATCH_FOLDER [--no-model]
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
@@ -49,7 +49,7 @@ echo "Types of every example, with the peers"
 )
 
 [ "${2:-}" != --no-model ] || exit 0
-cp "$repository/examples/sales.csv" .
+cp node_modules/skillhost/examples/sales.csv .
 npx skillhost run "who are the top three sellers in sales.csv?" --model local/HuggingFaceTB/SmolLM2-1.7B-Instruct --json >turn.json
 node --input-type=module -e '
   import assert from "node:assert/strict";
@@ -59,3 +59,9 @@ node --input-type=module -e '
   assert.deepEqual({ status, skills }, { status: "done", skills: ["data-analysis"] });
   assert.match(answer, /Farid Haddad.*Bruno Silva.*Elena Petrova/s);
 '
+
+echo "The README's program"
+sed -n '/^```ts$/,/^```$/{/^```/d;p}' node_modules/skillhost/README.md | tee readme.ts >readme.mjs
+check_types readme.ts
+node readme.mjs | tee answer.txt
+grep -q "Farid Haddad" answer.txt
