@@ -55,7 +55,7 @@ export function checkKeyRoute(choice: ModelChoice, fromFile: ReadonlySet<string>
   const route = [choice.urlSetting, ...proxyVariables].find((name) => name && fromFile.has(name));
   if (!route || fromFile.has(keyVariable)) return;
   throw new SkillhostError(
-    "untrusted-endpoint",
+    "endpoint-untrusted",
     `.env sets ${route}, and ${keyVariable} from your environment is not sent there. Set both in the same place, or unset ${keyVariable}.`,
   );
 }

@@ -4,7 +4,7 @@ import { codeOf, messageOf, SkillhostError } from "../error.js";
 import { note, paint } from "./terminal/output.js";
 import { oneLine, printable } from "./terminal/text.js";
 
-const usageCodes = new Set(["invalid-option", "invalid-input", "invalid-model", "invalid-url"]);
+const usageCodes = new Set(["invalid-option", "invalid-input"]);
 
 /** An error that ends the program with status 2. */
 export function wrongUsage(message: string): SkillhostError {

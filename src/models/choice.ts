@@ -38,13 +38,13 @@ function parseUrl(text: string, setting: string): URL {
   const url = URL.parse(text);
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new SkillhostError(
-      "invalid-url",
+      "invalid-option",
       `${setting} is not an HTTP address. Write it like http://localhost:8080/v1.`,
     );
   }
   if (url.username || url.password) {
     throw new SkillhostError(
-      "invalid-url",
+      "invalid-option",
       `${setting} holds a user name or password. Give the key in its own variable.`,
     );
   }
@@ -84,7 +84,7 @@ function keyOf({ keyVariable }: Provider, env: Environment): string | undefined 
 function atProvider(provider: Provider, modelId: string | undefined, env: Environment): RemoteChoice {
   if (!modelId) {
     throw new SkillhostError(
-      "invalid-model",
+      "invalid-option",
       `"${provider.name}" is a provider. Name a model too: ${provider.name}/MODEL.`,
     );
   }
@@ -96,7 +96,7 @@ function atProvider(provider: Provider, modelId: string | undefined, env: Enviro
   const key = keyOf(provider, env);
   if (!key && provider.keyVariable && isOwnHost) {
     throw new SkillhostError(
-      "missing-key",
+      "key-missing",
       `${name} needs a key. Set ${provider.keyVariable}, in the environment or in .env.`,
     );
   }
@@ -111,7 +111,7 @@ function atBaseUrl(baseUrl: string, name: string | undefined, env: Environment):
   const url = baseOf(openai, baseUrl, urlSetting);
   if (!name) {
     throw new SkillhostError(
-      "invalid-model",
+      "invalid-option",
       "--base-url needs --model too: the name that the endpoint gives its model.",
     );
   }
@@ -137,7 +137,7 @@ export function chooseModel({ model, baseUrl, env = process.env }: ModelSelectio
   if (given(env.OPENAI_BASE_URL)) return atProvider(openai, name, env);
   const prefixes = providers.map((known) => `${known.name}/`).join(", ");
   throw new SkillhostError(
-    "invalid-model",
+    "invalid-option",
     `The model "${name}" names no known provider. Start it with ${prefixes} or local/, or give its endpoint with --base-url.`,
   );
 }

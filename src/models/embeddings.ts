@@ -24,7 +24,7 @@ export function chooseEmbeddings({ model = "local", baseUrl, env }: ModelSelecti
   if (baseUrl || isNamed) return chooseModel({ model, baseUrl, env });
   const forms = [...Object.keys(textsPerCall), "local"].map((name) => `${name}/MODEL`).join(", ");
   throw new SkillhostError(
-    "invalid-model",
+    "invalid-option",
     `"${model}" names no embedding model. Write one of ${forms}, or give its endpoint with --base-url.`,
   );
 }

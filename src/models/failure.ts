@@ -82,7 +82,7 @@ function urlCure({ choice }: Facts): string {
 
 function keyFailure({ choice, place }: Facts): Diagnosis {
   const variable = choice?.provider.keyVariable;
-  if (variable && !choice.key) return ["missing-key", `${place} wants a key`, `Set ${variable}.`];
+  if (variable && !choice.key) return ["key-missing", `${place} wants a key`, `Set ${variable}.`];
   const region = choice?.provider.name === "dashscope" ? ", and that DASHSCOPE_BASE_URL names the key's region" : "";
   return ["invalid-key", `${place} refused the key`, `Check ${variable ?? "the key"}${region}.`];
 }
@@ -109,7 +109,7 @@ function diagnose(facts: Facts): Diagnosis {
   // DashScope words its limit on tokens a minute as OpenAI words an empty account.
   const isThrottled = status === 429 && choice?.provider.name === "dashscope";
 
-  if (LoadAPIKeyError.isInstance(chain[0])) return ["missing-key", `${name} has no key`, ""];
+  if (LoadAPIKeyError.isInstance(chain[0])) return ["key-missing", `${name} has no key`, ""];
   if (call && status === undefined) return connectionFailure(facts);
   if (status === 401) return keyFailure(facts);
   if (status === 402 || (says(quotaWords) && !isThrottled)) {
@@ -134,9 +134,10 @@ function diagnose(facts: Facts): Diagnosis {
       "Try again later, or see the server's log.",
     ];
   }
-  if (isPage) return ["invalid-url", `${place} gave a web page (HTTP ${status}), not a model's answer`, urlCure(facts)];
+  if (isPage)
+    return ["endpoint-invalid", `${place} gave a web page (HTTP ${status}), not a model's answer`, urlCure(facts)];
   if (status === 404 || status === 405)
-    return ["invalid-url", `${place} is no model API (HTTP ${status})`, urlCure(facts)];
+    return ["endpoint-invalid", `${place} is no model API (HTTP ${status})`, urlCure(facts)];
   if ((status ?? 200) < 300 && chain.some((link) => brokenStreamWords.test(wordsOf(link)))) {
     return [
       "stream-broken",

@@ -32,7 +32,9 @@ describe.each([
   });
 
   test("a web page in place of an answer blames the URL", async () => {
-    expect(await failureFrom(provider, page(200))).toMatch(new RegExp(`^invalid-url: .*web page.*${prefix}_BASE_URL`));
+    expect(await failureFrom(provider, page(200))).toMatch(
+      new RegExp(`^endpoint-invalid: .*web page.*${prefix}_BASE_URL`),
+    );
   });
 
   test("a rate limit that outlasts the retries says how often it was tried", async () => {
@@ -61,7 +63,7 @@ test.each([
   ["ollama", 404, "model 'm' not found", "model-not-found"],
   ["openai", 403, "Country, region, or territory not supported", "model-forbidden"],
   ["anthropic", 529, "Overloaded", "model-unavailable"],
-  ["--base-url", 401, "Invalid API Key", "missing-key"],
+  ["--base-url", 401, "Invalid API Key", "key-missing"],
   ["--base-url", 400, "temperature is out of range", "model-failed"],
 ] as const)("%s's HTTP %i, “%s”, is %s", async (provider, status, words, code) => {
   const failure = await failureFrom(provider, httpError(status, words));
@@ -82,7 +84,9 @@ test("a gateway's error page is not quoted, and a long error is cut", async () =
 
 test("a URL without /v1 is told so", async () => {
   const { origin } = new URL((await serverWith([])).url);
-  expect(await failureOn(pointAt["--base-url"](origin))).toMatch(/^invalid-url: .*404.*--base-url: most end in \/v1/);
+  expect(await failureOn(pointAt["--base-url"](origin))).toMatch(
+    /^endpoint-invalid: .*404.*--base-url: most end in \/v1/,
+  );
 });
 
 test("https to a server without TLS is told to use http", async () => {

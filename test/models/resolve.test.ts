@@ -73,13 +73,13 @@ test.each([
 });
 
 test.each([
-  [{ model: "deepseek/m" }, "missing-key", "Set DEEPSEEK_API_KEY"],
+  [{ model: "deepseek/m" }, "key-missing", "Set DEEPSEEK_API_KEY"],
   [{ env: { OPENAI_API_KEY: "“secret”" } }, "invalid-key", "OPENAI_API_KEY holds"],
-  [{ model: "gpt-4o" }, "invalid-model", "Start it with openai/"],
-  [{ model: "ollama" }, "invalid-model", "ollama/MODEL"],
-  [{ baseUrl: "http://box/v1" }, "invalid-model", "needs --model"],
-  [{ model: "m", baseUrl: "localhost:8080" }, "invalid-url", "Write it like http://"],
-  [{ model: "m", baseUrl: "http://me:secret@box/v1" }, "invalid-url", "password"],
+  [{ model: "gpt-4o" }, "invalid-option", "Start it with openai/"],
+  [{ model: "ollama" }, "invalid-option", "ollama/MODEL"],
+  [{ baseUrl: "http://box/v1" }, "invalid-option", "needs --model"],
+  [{ model: "m", baseUrl: "localhost:8080" }, "invalid-option", "Write it like http://"],
+  [{ model: "m", baseUrl: "http://me:secret@box/v1" }, "invalid-option", "password"],
 ])("%j is refused with %s", async (options, code, words) => {
   const error = await resolveModel({ env: {}, ...options }).catch((thrown) => thrown);
   expect(error).toMatchObject({ code, message: expect.stringContaining(words) });

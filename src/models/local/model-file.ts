@@ -120,7 +120,7 @@ function chooseFiles({ id, quant }: HubName, files: HubFile[]): HubFile[] {
   const sources = files.filter(({ path }) => needed.includes(path));
   if (sources.length < needed.length) {
     throw new SkillhostError(
-      "unsupported-model",
+      "model-unsupported",
       `${id} has neither a whole GGUF file nor ${needed.join(", ")} to import. Name a repository with GGUF files.`,
     );
   }

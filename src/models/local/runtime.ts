@@ -42,7 +42,7 @@ export async function loadWeights(path: string, setup: Setup): Promise<{ runtime
   } catch (cause) {
     setup.signal?.throwIfAborted();
     throw new SkillhostError(
-      "invalid-model",
+      "model-invalid",
       `${path} could not be loaded: ${messageOf(cause)}. It must be a whole GGUF file that fits in memory.`,
       { cause },
     );

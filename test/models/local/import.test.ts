@@ -128,7 +128,7 @@ test.each([
 ])("a checkpoint with %j is refused before its weights are fetched", async (config, cause) => {
   const hub = await standInHub({ "acme/tiny": llama(config) });
   await expect(modelFile(parseName("acme/tiny"), listener())).rejects.toMatchObject({
-    code: "unsupported-model",
+    code: "model-unsupported",
     message: expect.stringContaining(cause),
   });
   expect(hub.downloads()).toEqual([]);

@@ -66,7 +66,7 @@ function unsupported(model: string, cause: unknown): SkillhostError {
   const reason =
     cause instanceof z.ZodError ? `its ${cause.issues[0]?.path.join(".")} is of another kind` : messageOf(cause);
   return new SkillhostError(
-    "unsupported-model",
+    "model-unsupported",
     `${model} cannot be imported: ${reason}. Only Llama models like SmolLM2 and BERT models like paraphrase-multilingual-MiniLM are; name a repository with GGUF files instead.`,
     { cause },
   );
