@@ -1,13 +1,14 @@
-import { isUtf8 } from "node:buffer";
 import { closeSync, openSync, readFileSync, readSync, statSync } from "node:fs";
 import { legacyHookDecode as decode } from "@exodus/bytes/encoding-lite.js";
 import { parseSkill, parseSkillHead, type Reading } from "./document.js";
-import { failure, warning } from "./finding.js";
+import { failure, lineAt, warning } from "./finding.js";
 import { maxSkillFileBytes } from "./limits.js";
 
 const head = Buffer.alloc(4096);
 const fenceStart = Buffer.from("\n---");
 const lineFeed = 0x0a;
+/** NUL, and the mark that a decoder puts in place of bytes that it cannot read. */
+const notText = /[\0\ufffd]/;
 
 /** Reads a whole `SKILL.md`. Only the file system's errors are thrown. */
 export function readSkillFile(path: string, folderName: string): Reading {
@@ -49,18 +50,16 @@ export function parseSkillBytes(bytes: Uint8Array, folderName: string, parse: ty
   const text = decode(bytes, "utf-8");
   if (text.startsWith("{\\rtf")) return refuse("encoding", "this is rich text; skipped. Save it as plain UTF-8 text.");
   const reading = parse(text, folderName);
-  const damage = text.indexOf("\ufffd");
-  const { name = "", description = "" } = reading.document ?? {};
-  const isDamaged = damage >= 0 && !isUtf8(bytes);
-  const line = isDamaged ? text.slice(0, damage).split("\n").length : 1;
-  if (text.slice(0, 8).includes("\0") || (isDamaged && (!name || `${name}${description}`.includes("\ufffd")))) {
-    return {
-      findings: [failure("encoding", line, "the file is not UTF-8 text; skipped. Save it with the UTF-8 encoding.")],
-    };
+  const damage = text.search(notText);
+  if (damage < 0) return reading;
+  const line = lineAt(text, damage);
+  const { document } = reading;
+  if (!document || notText.test(document.name + document.description)) {
+    const message = "this line is not readable as UTF-8 text; skipped. Save the file with the UTF-8 encoding.";
+    return { findings: [failure("encoding", line, message)] };
   }
-  if (!isDamaged) return reading;
-  const message = "some characters are not UTF-8, and are lost. Save the file with the UTF-8 encoding.";
-  return { ...reading, findings: [...reading.findings, warning("encoding", line, message)] };
+  const message = "characters on this line are lost. Type them again, and save the file with the UTF-8 encoding.";
+  return { document, findings: [...reading.findings, warning("encoding", line, message)] };
 }
 
 function refuse(code: string, message: string): Reading {

@@ -45,10 +45,8 @@ test.each([
   expect(library.diagnostics).toEqual([]);
 });
 
-test.each([
-  ["unmarked UTF-8", Buffer.from("说明").toString("latin1")],
-  ["GBK", "\xcb\xb5\xc3\xf7"],
-])("Chinese names in %s are read", async (_, raw) => {
+test("UTF-8 names are read even if the archive does not mark them", async () => {
+  const raw = Buffer.from("说明").toString("latin1");
   const marker = "Q".repeat(raw.length);
   const library = await opened(replaced(zip({ [`report/${marker}.md`]: x }), marker, raw));
   expect((await library.load("report")).files).toEqual(["说明.md"]);
@@ -76,7 +74,8 @@ test.each([
   ],
   ["a wrong checksum", () => patched(zip({}), 16, 1), "archive-invalid", "damaged"],
   ["one path twice", () => zip({ "report\\SKILL.md": x }), "archive-invalid", "twice"],
-  ["a Western code page", () => replaced(zip({ rQQsum: x }), "QQ", "\x82s"), "archive-invalid", "unknown encoding"],
+  ["a Western code page", () => replaced(zip({ rQQsum: x }), "QQ", "\x82s"), "archive-invalid", "not UTF-8"],
+  ["a GBK name", () => replaced(zip({ QQQQ: x }), "QQQQ", "\xcb\xb5\xc3\xf7"), "archive-invalid", "not UTF-8"],
   ["its end cut off", () => zip({}).subarray(0, 60), "archive-invalid", "pack it again"],
   ["no skill", () => zipSync({ "notes.txt": x }), "archive-invalid", "no SKILL.md"],
 ])("an archive with %s is refused", async (_, make, code, cause) => {

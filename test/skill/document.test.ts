@@ -124,6 +124,13 @@ test("a stray byte of another encoding in the body is a warning with its line", 
   expect(findings).toMatchObject([{ code: "encoding", level: "warning", line: 6 }]);
 });
 
+test.each([
+  ["UTF-16 with no byte order mark", Buffer.from(described(" Reports."), "utf16le")],
+  ["Latin-1 in the description", Buffer.from(described(" Café reports."), "latin1")],
+])("%s is refused with the cause", (_, bytes) => {
+  expect(parseSkillBytes(bytes, "demo")).toMatchObject({ findings: [{ code: "encoding", level: "error" }] });
+});
+
 const pieces = (...choices: string[]) =>
   fc.array(fc.constantFrom(...choices), { maxLength: 8 }).map((parts) => parts.join(""));
 const awkward = [..."ab 1.-:#,[]{}\"'\\|>*&!~\t\u00a0字", "true", "null", "0x1", "1e3", "k: ", "- ", ">-"];

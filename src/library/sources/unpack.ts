@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { createReadStream, createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -20,7 +19,6 @@ interface PackedFile {
 // An entry's header, extended header and padding.
 const tarRecordBytes = 2048;
 const utf8Flag = 0x800;
-const unicodePathField = 0x7075;
 const [typeMask, regularFile, directory, symbolicLink] = [0o170000, 0o100000, 0o040000, 0o120000];
 
 /**
@@ -57,6 +55,7 @@ async function zipTree(zip: ZipFile): Promise<TreeFolder<PackedFile>> {
     const [mode, size] = [modeOf(entry), entry.uncompressedSize];
     const type = mode & typeMask;
     if (path === undefined || type === directory || /[/\\]$/.test(name)) continue;
+    checkName(path);
     if (entry.isEncrypted()) throw invalid("it has a password. Pack it again without one.");
     if (type === symbolicLink && size <= maxLinkBytes) addTo(tree, path, { target: await text(unzip(zip, entry)) });
     else if (type === 0 || type === regularFile)
@@ -66,16 +65,14 @@ async function zipTree(zip: ZipFile): Promise<TreeFolder<PackedFile>> {
   return tree;
 }
 
-/** macOS writes UTF-8 names without saying so, and Chinese Windows writes GBK. */
-function nameOf({ generalPurposeBitFlag: flags, fileNameRaw: raw, extraFields }: Entry): string {
-  if (flags & utf8Flag || isUtf8(raw) || extraFields.some(({ id }) => id === unicodePathField)) {
-    return getFileNameLowLevel(flags | utf8Flag, raw, extraFields, true);
-  }
-  const name = new TextDecoder("gbk").decode(raw);
-  // Accented letters in a Western code page can pass for GBK, but only for its rare characters, outside GB 2312.
-  const isChinese = /^[ -~]*(?:[\xa1-\xf7][\xa1-\xfe][ -~]*)+$/.test(raw.toString("latin1"));
-  if (isChinese) return name;
-  throw invalid(`the name "${raw.toString()}" is in an unknown encoding. Pack it again with UTF-8 names.`);
+/** Names are read as UTF-8 whatever the flag says, because macOS does not set it. */
+function nameOf({ generalPurposeBitFlag, fileNameRaw, extraFields }: Entry): string {
+  return getFileNameLowLevel(generalPurposeBitFlag | utf8Flag, fileNameRaw, extraFields, true);
+}
+
+function checkName(path: string): void {
+  if (!path.includes("\uFFFD")) return;
+  throw invalid(`the name "${path}" is not UTF-8. Unpack the archive where it was made, and run "skillhost pack".`);
 }
 
 function modeOf(entry: Entry): number {
@@ -132,7 +129,7 @@ function addTarEntry(tree: TreeFolder<PackedFile>, entry: ReadEntry): void {
   const path = containedPath(entry.path);
   // macOS's tar keeps each file's attributes in a "._" file beside it.
   if (path === undefined || type === "Directory" || /(?:^|\/)\._[^/]*$/.test(path)) return;
-  if (path.includes("\uFFFD")) throw invalid(`the name "${path}" is not UTF-8. Pack it again with UTF-8 names.`);
+  checkName(path);
   if (linkpath.length > maxLinkBytes) throw notAFile(path);
   if (type === "SymbolicLink") addTo(tree, path, { target: linkpath });
   else if (type === "Link") {

@@ -1,7 +1,6 @@
-import { isUtf8 } from "node:buffer";
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { messageOf, SkillhostError } from "../../error.js";
+import { codeOf, messageOf, SkillhostError } from "../../error.js";
 import { type Diagnostic, formatDiagnostic } from "../diagnostic.js";
 import { diagnosticOf } from "../finding.js";
 import { maxSkillFileBytes } from "../limits.js";
@@ -60,12 +59,11 @@ function readText(path: string): Checked<string> {
       const limit = maxSkillFileBytes / 1024 / 1024;
       return refuse("file-too-large", 1, `the file is over ${limit} MiB. Move detail into reference files.`);
     }
-    const bytes = readFileSync(path);
-    const text = bytes.toString("utf8");
-    if (isUtf8(bytes) && !text.slice(0, 8).includes("\0")) return { value: text };
-    const line = text.slice(0, Math.max(text.indexOf("\ufffd"), 0)).split("\n").length;
-    return refuse("encoding", line, "the file is not UTF-8 text. Save it with the UTF-8 encoding.");
+    return { value: new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(path)) };
   } catch (error) {
+    if (codeOf(error) === "ERR_ENCODING_INVALID_ENCODED_DATA") {
+      return refuse("encoding", 1, "the file is not UTF-8 text. Save it with the UTF-8 encoding.");
+    }
     return refuse("file-unreadable", 1, `the file cannot be read (${messageOf(error)}). Check its permissions.`);
   }
 }
