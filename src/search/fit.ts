@@ -1,8 +1,7 @@
 import type { SkillSummary } from "../skill/skill.js";
-import { countsOf } from "./counts.js";
 import { profileOf } from "./profile.js";
 import { isCjk } from "./rarity.js";
-import type { TermIndex } from "./term-index.js";
+import { countsOf, type TermIndex } from "./term-index.js";
 import { termsOf } from "./terms.js";
 
 /**

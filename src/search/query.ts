@@ -3,7 +3,7 @@ import type { Postings, TermIndex } from "./term-index.js";
 import { termsOfWord, wordsOf } from "./terms.js";
 
 /** A term of a query that some skill has. */
-export interface QueryTerm {
+interface QueryTerm {
   /** The word or words of the query that it stands for. */
   readonly word: string;
   readonly weight: number;

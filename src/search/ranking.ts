@@ -1,9 +1,8 @@
 import type { SkillSummary } from "../skill/skill.js";
 import { bestOf } from "./best.js";
-import { countsOf } from "./counts.js";
 import { profileOf } from "./profile.js";
 import { parseQuery, type Query } from "./query.js";
-import type { Scores, TermIndex } from "./term-index.js";
+import { countsOf, type Scores, type TermIndex } from "./term-index.js";
 
 type Field = keyof TermIndex["lengths"];
 
@@ -42,7 +41,7 @@ export function explainMatch(index: TermIndex, query: string, position: number):
     if (counts === 0) continue;
     const score = weight * strengthOf(worthIn(index), position, counts);
     const earlier = matches.get(word);
-    const found = { name: counts >> 14, description: (counts >> 11) & 7, body: counts & 255 };
+    const found = { name: counts >> 11, description: (counts >> 8) & 7, body: counts & 255 };
     const fields = (["name", "description", "body"] as const).filter(
       (field) => found[field] > 0 || earlier?.fields.includes(field),
     );
@@ -74,9 +73,9 @@ function scoreQuery(index: TermIndex, query: Query): Scores {
 /** How much a skill is about a term, from 0 to 1. */
 function strengthOf(worth: Worth, position: number, counts: number): number {
   let count = (counts & 255) * (worth.body[position] as number);
-  if (counts >> 11) {
-    count += (counts >> 14) * (worth.name[position] as number);
-    count += ((counts >> 11) & 7) * (worth.description[position] as number);
+  if (counts >> 8) {
+    count += (counts >> 11) * (worth.name[position] as number);
+    count += ((counts >> 8) & 7) * (worth.description[position] as number);
   }
   return count / (count + saturation);
 }

@@ -1,8 +1,8 @@
 import type { SkillSummary } from "../skill/skill.js";
 
 /**
- * The skills that have one term, in ascending position, and how often each has it. A count packs four fields, each
- * capped: bits 0-7 the body, 8-10 the body's headings, 11-13 the description, 14-15 the name.
+ * The skills that have one term, in ascending position, and how often each has it. A count packs three fields, each
+ * capped: bits 0-7 the body, 8-10 the description, 11-12 the name.
  */
 export interface Postings {
   readonly skills: Uint32Array;
@@ -21,3 +21,17 @@ export interface TermIndex {
 
 /** One number for each skill of an index, by position. Zero is no match. */
 export type Scores = Float32Array;
+
+/** The packed counts of a term in one skill, or zero if the skill does not have it. */
+export function countsOf(postings: Postings | undefined, position: number): number {
+  if (!postings) return 0;
+  const { skills, counts } = postings;
+  let low = 0;
+  let high = skills.length;
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((skills[middle] as number) < position) low = middle + 1;
+    else high = middle;
+  }
+  return skills[low] === position ? (counts[low] as number) : 0;
+}

@@ -36,11 +36,9 @@ function expectedOf(skills) {
   const lengths = { name: [], description: [], body: [] };
   const cjkLengths = { description: [], body: [] };
   for (const [position, { name, description, whenToUse = "", body }] of skills.entries()) {
-    const headings = body.split(/[\r\n]/).filter((line) => /^#{1,6} /.test(line));
     const fields = [
-      ["name", name, 14, 3],
-      ["description", `${description} ${whenToUse}`, 11, 7],
-      ["headings", headings.join("\n"), 8, 7],
+      ["name", name, 11, 3],
+      ["description", `${description} ${whenToUse}`, 8, 7],
       ["body", body, 0, 255],
     ];
     const counts = new Map();
@@ -100,7 +98,7 @@ function pauseAlways() {
 
 describe("the table", () => {
   const piece = fc.oneof(
-    fc.constantFrom(" ", " ", "\n", "\r\n", "\r", "\n# ", "\n###### ", "\n####### ", "\n#", "-", "_", "—", "\0"),
+    fc.constantFrom(" ", " ", "\n", "\r\n", "\r", "#", "-", "_", "—", "\0"),
     fc.constantFrom("the", "Query", "queries", "PDF", "café", "ＰＤＦ", "翻译文档", "データ", "문서를", "𠮷野家", "😀"),
     fc.constantFrom("abcdefghijkl", "xabcdefghijkl", "yabcdefghijkl", "z".repeat(30), "again ".repeat(300)),
     fc.string({ unit: "binary", maxLength: 6 }),
@@ -300,9 +298,11 @@ describe("the cache", () => {
     }
   });
 
-  test("a folder that cannot be written does not fail a search", async () => {
+  test("a folder that cannot be written does not fail a search, and is told of", async () => {
+    const warned = vi.spyOn(process, "emitWarning").mockImplementation(() => undefined);
     writeFiles(process.env.SKILLHOST_HOME, { cache: "a file is in the way" });
     expect(namesWith(await indexAnew(await largeFolder()), "marker5x")).toEqual(["s5"]);
+    expect(warned.mock.calls).toEqual([[expect.stringContaining("SKILLHOST_HOME"), "SkillhostWarning"]]);
   });
 
   test("the files used longest ago and abandoned drafts are removed", async () => {

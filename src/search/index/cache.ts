@@ -1,6 +1,7 @@
 import { createHash, randomUUID } from "node:crypto";
 import { mkdir, open, readdir, rename, rm, stat, utimes, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { messageOf } from "../../error.js";
 import { cacheFolder } from "../../places.js";
 import { decodeTable, encodeTable } from "./format.js";
 import type { TermTable } from "./table.js";
@@ -24,7 +25,7 @@ export async function readCachedTable(path: string): Promise<TermTable | undefin
   return decodeTable(file);
 }
 
-/** Replaces a cache file by one rename, so processes need no lock. It never fails: a cache only saves time. */
+/** Replaces a cache file by one rename, so processes need no lock. It only warns: a cache only saves time. */
 export async function writeCachedTable(path: string, table: TermTable): Promise<void> {
   const draft = `${path}.${randomUUID()}.draft`;
   const pieces = await encodeTable(table);
@@ -33,7 +34,9 @@ export async function writeCachedTable(path: string, table: TermTable): Promise<
     await writeFile(draft, pieces, { mode: 0o600 });
     await rename(draft, path);
     await pruneBeside(path);
-  } catch {
+  } catch (error) {
+    const cure = "Every start builds it again. Set SKILLHOST_HOME to a folder that can be written.";
+    process.emitWarning(`The search index cannot be kept: ${messageOf(error)}. ${cure}`, "SkillhostWarning");
     await rm(draft, { force: true }).catch(() => undefined);
   }
 }

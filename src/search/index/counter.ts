@@ -9,13 +9,12 @@ interface Field {
 }
 
 const fieldAt = (shift: number, cap: number): Field => ({ one: 1 << shift, mask: cap << shift });
-const fields = { body: fieldAt(0, 255), description: fieldAt(11, 7), name: fieldAt(14, 3) };
-const heading = fieldAt(8, 7);
+const fields = { body: fieldAt(0, 255), description: fieldAt(8, 7), name: fieldAt(11, 3) };
 
 const isWordByte = Uint8Array.from({ length: 256 }, (_, byte) =>
   Number(byte > 0x7f || /[A-Za-z0-9]/.test(String.fromCharCode(byte))),
 );
-const [lineFeed, carriageReturn, space, hashSign] = [0x0a, 0x0d, 0x20, 0x23];
+const space = 0x20;
 const maxShortWordBytes = 12;
 const recentWordBits = 15;
 const mixer = 0x2c1b3c6d;
@@ -50,7 +49,7 @@ export class TermCounter {
   count(text: Buffer, field: keyof typeof fields): { length: number; cjkLength: number } {
     this.#length = 0;
     this.#cjkLength = 0;
-    this.#scan(text, fields[field], field === "body");
+    this.#scan(text, fields[field]);
     return { length: this.#length, cjkLength: this.#cjkLength };
   }
 
@@ -67,16 +66,14 @@ export class TermCounter {
     return { terms, counts };
   }
 
-  #scan(text: Buffer, field: Field, hasHeadings: boolean): void {
+  #scan(text: Buffer, field: Field): void {
     const end = text.length;
     const recent = this.#recent;
-    let inHeading = hasHeadings && startsHeading(text, 0);
     let at = 0;
     while (at < end) {
       let byte = text[at] as number;
       if (isWordByte[byte] === 0) {
         at++;
-        if (byte === lineFeed || byte === carriageReturn) inHeading = hasHeadings && startsHeading(text, at);
         continue;
       }
       const start = at;
@@ -95,11 +92,11 @@ export class TermCounter {
       const isShort = at - start <= maxShortWordBytes;
       if (isShort && recent[slot] === low && recent[slot + 1] === middle && recent[slot + 2] === high) {
         const marked = recent[slot + 3] as number;
-        if (marked !== noTerm) this.#tally(marked, field, inHeading);
+        if (marked !== noTerm) this.#tally(marked, field);
         continue;
       }
       const { terms, from, to } = this.#lookUp(text, start, at);
-      for (let place = from; place < to; place++) this.#tally(terms[place] as number, field, inHeading);
+      for (let place = from; place < to; place++) this.#tally(terms[place] as number, field);
       if (isShort && to - from <= 1) {
         recent[slot] = low;
         recent[slot + 1] = middle;
@@ -119,20 +116,13 @@ export class TermCounter {
     return this.#lexicon;
   }
 
-  #tally(marked: number, { one, mask }: Field, inHeading: boolean): void {
+  #tally(marked: number, { one, mask }: Field): void {
     const term = marked >>> 1;
     let count = this.#countByTerm[term] as number;
     if (count === 0) this.#seen[this.#seenCount++] = term;
     if ((count & mask) !== mask) count += one;
-    if (inHeading && (count & heading.mask) !== heading.mask) count += heading.one;
     this.#countByTerm[term] = count;
     this.#cjkLength += marked & 1;
     this.#length++;
   }
-}
-
-function startsHeading(text: Buffer, start: number): boolean {
-  let at = start;
-  while (at < text.length && text[at] === hashSign) at++;
-  return at > start && at - start <= 6 && at < text.length && text[at] === space;
 }

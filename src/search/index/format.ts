@@ -9,7 +9,7 @@ import { WordTable } from "./word-table.js";
 // A file is a header and then each array as it is in memory, padded to four bytes, so that loading copies nothing.
 // The header is 32-bit numbers: a checksum of all that follows it, the edition, and each array's size in bytes.
 
-const formatVersion = 1;
+const formatVersion = 2;
 // Which characters are letters, and how they are normalised, depends on the version of Unicode.
 const edition = crc32(`skillhost terms ${formatVersion} ${termsVersion} ${process.versions.unicode} ${endianness()}`);
 const sectionCount = 8;
