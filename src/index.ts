@@ -9,7 +9,13 @@ export type { ToolResult } from "./conversation/tool.js";
 export { SkillhostError } from "./error.js";
 export type { Chooser, IndexProgress, Library, LibraryChange, SearchResult } from "./library/library.js";
 export { type LibraryOptions, openLibrary } from "./library/open.js";
-export type { SkillDefinition, SkillSource } from "./library/sources/contract.js";
+export type {
+  SkillDefinition,
+  SkillFiles,
+  SkillPackage,
+  SkillSource,
+  SourceEntry,
+} from "./library/sources/contract.js";
 export type { SandboxName } from "./sandbox/choose.js";
 export type { Command, Launch, Policy, Sandbox } from "./sandbox/sandbox.js";
 export type { Diagnostic } from "./skill/diagnostic.js";

@@ -1,3 +1,4 @@
+import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
@@ -15,4 +16,9 @@ export function dataFolder(): string {
 export function cacheFolder(): string {
   const home = process.env.SKILLHOST_HOME;
   return home ? join(resolve(home), "cache") : envPaths("skillhost", { suffix: "" }).cache;
+}
+
+/** A path with the home folder in place of a leading `~`, which no shell expands in quotes or after `=`. */
+export function withHome(path: string): string {
+  return /^~(?:$|[/\\])/.test(path) ? join(homedir(), path.slice(1)) : path;
 }

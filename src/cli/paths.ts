@@ -1,9 +1,9 @@
-import { homedir } from "node:os";
-import { isAbsolute, join, relative, resolve, sep } from "node:path";
+import { isAbsolute, relative, resolve, sep } from "node:path";
+import { withHome } from "../places.js";
 
-/** The absolute form of a path as a user typed it. No shell expands `~` in quotes or after `=`. */
+/** The absolute form of a path as a user typed it. */
 export function typedPath(path: string): string {
-  return /^~(?:$|[/\\])/.test(path) ? join(homedir(), path.slice(1)) : resolve(path);
+  return resolve(withHome(path));
 }
 
 /** The path from `folder` to `path`, if it lies inside. */

@@ -1,8 +1,8 @@
+import { isArchive, problemWithFolder } from "../library/folder-source.js";
 import type { Library } from "../library/library.js";
 import { type LibraryOptions, openLibrary } from "../library/open.js";
-import { isArchive } from "../library/sources/archive.js";
+import { shippedSkillsFolder } from "../places.js";
 import { type Diagnostic, formatDiagnostic } from "../skill/diagnostic.js";
-import { statOf } from "../workspace/paths.js";
 import { wrongUsage } from "./failure.js";
 import type { Interrupts } from "./interrupts.js";
 import type { LibraryFlags, ModelFlags } from "./options.js";
@@ -34,17 +34,21 @@ export async function findSkills(
   options?: LibraryOptions,
 ): Promise<Library> {
   const { skills } = flags;
-  const missing = skills?.find((path) => !statOf(typedPath(path))?.isDirectory() && !isArchive(typedPath(path)));
-  if (missing) {
-    throw wrongUsage(
-      `--skills ${missing} is not a folder or an archive. Name a skills folder, or a .skill or .zip file.`,
-    );
+  for (const typed of skills ?? []) {
+    const problem = isArchive(typedPath(typed)) ? undefined : problemWithFolder(typedPath(typed));
+    if (problem) throw wrongUsage(`--skills ${typed}: ${problem.message}`);
   }
   const embeddings =
     flags.embeddings || flags.embeddingModel
       ? await (await import("./indexing.js")).openEmbeddings(flags, interrupts)
       : undefined;
   return openLibrary({ shipped: !skills, ...options, dirs: skills, embeddings });
+}
+
+/** Says which folders were searched, for someone whose skill is not among those found. */
+export function noteFolders({ folders }: Library): void {
+  const own = folders.filter((folder) => folder !== shippedSkillsFolder).map(shortPath);
+  note(paint("dim", oneLine(`Looked in ${own.join(", ")}. Name another folder with --skills.`)));
 }
 
 /** A diagnostic on one safe line, without its level. */

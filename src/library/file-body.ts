@@ -1,7 +1,7 @@
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { maxSkillFileBytes } from "../skill/limits.js";
 import { parseSkillBytes } from "../skill/read.js";
-import type { StampParts } from "../skill/stamp.js";
+import { type StampParts, stampOf } from "../skill/stamp.js";
 import type { ListedBody } from "./source.js";
 
 const fence = Buffer.from("\n---");
@@ -25,8 +25,7 @@ export class FileBody implements ListedBody {
   }
 
   stamp(): string {
-    const { ino, size, mtimeMs, ctimeMs } = this.parts;
-    return `${ino}:${size}:${mtimeMs}:${ctimeMs}:${this.contentHash ?? ""}`;
+    return `${stampOf(this.parts)}:${this.contentHash ?? ""}`;
   }
 
   read(): Buffer | undefined {

@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { codeOf, messageOf } from "../error.js";
@@ -48,7 +48,7 @@ export function folderSource(folder: SkillsFolder): Lister {
 
   async function list(): Promise<Listing> {
     const diagnostics: Diagnostic[] = [];
-    const problem = problemWith(folder.path);
+    const problem = problemWithFolder(folder.path);
     known = problem ? new Map() : await scan((diagnostic) => diagnostics.push(diagnostic));
     if (problem && (folder.named || problem.code === "folder-unreadable")) diagnostics.push(problem);
     if (folder.named && known.size === 0 && diagnostics.length === 0) {
@@ -67,14 +67,28 @@ export function folderSource(folder: SkillsFolder): Lister {
   return { list };
 }
 
-function problemWith(path: string): Diagnostic | undefined {
+/** Whether there is a file at this path that is named like an archive. */
+export function isArchive(path: string): boolean {
+  return /\.(?:skill|zip)$/i.test(path) && existsSync(path) && statSync(path).isFile();
+}
+
+/** Why an absolute path is not a folder that can be read, if it is not. */
+export function problemWithFolder(path: string): Diagnostic | undefined {
   const problem = (code: string, message: string): Diagnostic => ({ path, level: "error", code, message });
   try {
     if (statSync(path).isDirectory()) return undefined;
     return problem("folder-missing", `this is a file, not a skills folder. Name its folder: ${dirname(path)}`);
   } catch (error) {
     return codeOf(error) === "ENOENT" || codeOf(error) === "ENOTDIR"
-      ? problem("folder-missing", "this skills folder does not exist. Check the path, or create it.")
+      ? problem("folder-missing", `this skills folder does not exist. ${cureForMissing(path)}`)
       : problem("folder-unreadable", `the folder cannot be read (${messageOf(error)}). Check its permissions.`);
   }
+}
+
+/** A shell takes the backslashes out of a Windows path that has no quotes, so only the drive is sure to be left. */
+function cureForMissing(path: string): string {
+  const drive = /\/([a-z]):/i.exec(path)?.[1];
+  return drive
+    ? `Under WSL, write ${drive}:\\ as /mnt/${drive.toLowerCase()}/, and use forward slashes.`
+    : "Check the path, or create it.";
 }

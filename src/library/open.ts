@@ -1,20 +1,15 @@
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { SkillhostError } from "../error.js";
-import { shippedSkillsFolder } from "../places.js";
+import { shippedSkillsFolder, withHome } from "../places.js";
 import type { Scope } from "../skill/skill.js";
 import type { Finder } from "./finder.js";
-import { folderSource, type SkillsFolder } from "./folder-source.js";
+import { folderSource, isArchive, type SkillsFolder } from "./folder-source.js";
 import type { EmbeddingOptions, Library } from "./library.js";
 import { Shelf } from "./shelf.js";
-import type { Lister } from "./source.js";
-import { archiveLister, isArchive } from "./sources/archive.js";
+import type { Lister, Listing } from "./source.js";
 import type { SkillDefinition, SkillPackage, SkillSource } from "./sources/contract.js";
-import { customLister } from "./sources/custom.js";
-import { definitionSource } from "./sources/definition.js";
 import { guarded } from "./sources/guard.js";
-import { skillsFolderOf } from "./sources/package.js";
 import { viewOf } from "./view.js";
 
 /** A folder or an archive, as a path or a `file:` URL. */
@@ -59,7 +54,7 @@ export const standardUserDirs: readonly string[] = ["~/.agents/skills", "~/.clau
 /** Finds skills and reads their names and descriptions. A bad skill or source is a diagnostic, never an exception. */
 export async function openLibrary(options: LibraryOptions = {}): Promise<Library> {
   checkOptions(options);
-  const places = placesFor(options);
+  const places = await placesFor(options);
   const shelf = new Shelf(places.map(({ lister }) => lister));
   await shelf.reload();
   const folders = places.flatMap(({ path }) => path ?? []);
@@ -71,7 +66,11 @@ export async function openLibrary(options: LibraryOptions = {}): Promise<Library
   return viewOf(shelf, openFinder, { folders, autoReload: options.autoReload ?? false });
 }
 
-function checkOptions({ dirs, projectDirs, userDirs, sources, embeddings }: LibraryOptions): void {
+function checkOptions(options: LibraryOptions): void {
+  if (typeof options !== "object" || options === null || Array.isArray(options) || options instanceof URL) {
+    throw new SkillhostError("invalid-option", 'openLibrary takes options, such as { dirs: ["./skills"] }.');
+  }
+  const { dirs, projectDirs, userDirs, sources, embeddings } = options;
   for (const [option, value] of Object.entries({ dirs, projectDirs, userDirs })) {
     if (value !== undefined && !(Array.isArray(value) && value.every(isLocation))) {
       const message = `${option} must be a list of folder paths or file: URLs, such as ["./skills"].`;
@@ -87,14 +86,14 @@ function checkOptions({ dirs, projectDirs, userDirs, sources, embeddings }: Libr
   }
 }
 
-function placesFor(options: LibraryOptions): Place[] {
+async function placesFor(options: LibraryOptions): Promise<Place[]> {
   const { dirs, sources, standardDirs, projectDirs, userDirs, cwd = ".", shipped } = options;
   const at = (scope: Scope, named: readonly Location[] | undefined, standard: readonly string[] = []): Place[] =>
     (named ?? standard).map((dir) => onDisk({ path: pathOf(dir, cwd), scope, named: named !== undefined }));
   const isRead = (named: unknown): boolean => standardDirs ?? (!dirs && (!sources || named !== undefined));
   const places = [
     ...at("project", dirs),
-    ...(sources ?? []).map((source, position) => placeOf(source, position, cwd)),
+    ...(await Promise.all((sources ?? []).map((source, position) => placeOf(source, position, cwd)))),
     ...(isRead(projectDirs) ? at("project", projectDirs, standardProjectDirs) : []),
     ...(isRead(userDirs) ? at("user", userDirs, standardUserDirs) : []),
     ...(shipped ? at("shipped", undefined, [shippedSkillsFolder]) : []),
@@ -102,16 +101,20 @@ function placesFor(options: LibraryOptions): Place[] {
   return places.filter(({ path }, position) => !path || places.findIndex((other) => other.path === path) === position);
 }
 
-function placeOf(source: Source, position: number, cwd: string): Place {
-  const custom = (own: SkillSource): Place => ({ lister: guarded(own.name, customLister(own, position)) });
+/** The code for each kind of source but a folder is loaded when one is met, which keeps `import "skillhost"` quick. */
+async function placeOf(source: Source, position: number, cwd: string): Promise<Place> {
   try {
     if (isLocation(source)) return onDisk({ path: pathOf(source, cwd), scope: "project", named: true });
     if (typeof source === "object" && source !== null) {
       if ("package" in source && !("list" in source)) {
+        const { skillsFolderOf } = await import("./sources/package.js");
         return onDisk({ path: skillsFolderOf(source), scope: "project", named: true });
       }
-      if (isCustom(source)) return custom(source);
-      if ("body" in source) return custom(definitionSource(source));
+      if (isCustom(source) || "body" in source) {
+        const { customLister } = await import("./sources/custom.js");
+        const own = isCustom(source) ? source : (await import("./sources/definition.js")).definitionSource(source);
+        return { lister: guarded(own.name, customLister(own, position)) };
+      }
     }
     throw new SkillhostError(
       "source-invalid",
@@ -125,8 +128,14 @@ function placeOf(source: Source, position: number, cwd: string): Place {
 /** What is at the path is asked on every reload: an archive may arrive, or be replaced, after the library opens. */
 function onDisk(place: SkillsFolder): Place {
   const { path, scope } = place;
-  const [folder, archive] = [folderSource(place), guarded(path, archiveLister(path, scope))];
-  return { path, lister: { list: () => (isArchive(path) ? archive : folder).list() } };
+  const folder = folderSource(place);
+  let archive: Lister | undefined;
+  async function list(): Promise<Listing> {
+    if (!isArchive(path)) return folder.list();
+    archive ??= guarded(path, (await import("./sources/archive.js")).archiveLister(path, scope));
+    return archive.list();
+  }
+  return { path, lister: { list } };
 }
 
 function isCustom(source: Partial<Record<keyof SkillSource, unknown>>): source is SkillSource {
@@ -139,5 +148,5 @@ function isLocation(value: unknown): value is Location {
 
 function pathOf(location: Location, cwd: string): string {
   if (typeof location !== "string" || location.startsWith("file://")) return resolve(fileURLToPath(location));
-  return resolve(cwd, /^~(?:$|[/\\])/.test(location) ? join(homedir(), location.slice(1)) : location);
+  return resolve(cwd, withHome(location));
 }

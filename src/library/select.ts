@@ -1,3 +1,4 @@
+import { SkillhostError } from "../error.js";
 import type { SkillSummary } from "../skill/skill.js";
 import type { Library, SearchResult, SelectOptions } from "./library.js";
 import { mentionsIn } from "./mentions.js";
@@ -13,12 +14,15 @@ export async function selectSkills(
   { by = "ranking", limit = 3, signal }: SelectOptions,
   byRanking: () => Promise<SearchResult[]>,
 ): Promise<SearchResult[]> {
+  if (typeof by !== "function" && by !== "name" && by !== "ranking") {
+    throw new SkillhostError("invalid-option", `by must be "name", "ranking" or a function, not "${by}".`);
+  }
   const named = mentionsIn(request, library).map(({ name }) => ({ name, score: 1 }));
   if (named.length > 0 || by === "name") return named.slice(0, limit);
   if (by === "ranking") return (await byRanking()).slice(0, limit);
 
   const offered = offerable(library);
-  const matches = await offered.search(request, { limit: shownToChooser });
+  const matches = await offered.search(request, { limit: shownToChooser, signal });
   // A model can match what shares no word with the request, so a library that is small enough is shown whole.
   const rest = offered.skills.length <= shownToChooser ? offered.skills.map(({ name }) => ({ name, score: 0 })) : [];
   const candidates = new Map(

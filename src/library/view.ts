@@ -1,12 +1,9 @@
 import { dirname } from "node:path";
 import { SkillhostError } from "../error.js";
 import type { Diagnostic } from "../skill/diagnostic.js";
-import { isWithin } from "../skill/files.js";
 import type { SkillSummary } from "../skill/skill.js";
 import type { Finder } from "./finder.js";
-import type { Library } from "./library.js";
-import { nearestNames } from "./nearest.js";
-import { selectSkills } from "./select.js";
+import type { Library, SearchOptions } from "./library.js";
 import type { Shelf } from "./shelf.js";
 import { trackSize } from "./size.js";
 import { changeBetween, placeOf } from "./snapshot.js";
@@ -49,14 +46,20 @@ export function viewOf(
     get,
     async load(name) {
       const listed = shelf.snapshot.byName.get(name);
-      if (!listed || !accepts(listed.summary)) throw notFound(name, skills());
+      if (!listed || !accepts(listed.summary)) throw await notFound(String(name), skills());
       return shelf.load(listed);
     },
-    search: async (query, options = {}) => (await finder()).search(query, accepts, options),
-    select: (request, options = {}) =>
-      selectSkills(library, request, options, async () =>
+    async search(query, options = {}) {
+      checkQuery(query, options);
+      return (await finder()).search(query, accepts, options);
+    },
+    async select(request, options = {}) {
+      checkQuery(request, options);
+      const { selectSkills } = await import("./select.js");
+      return selectSkills(library, request, options, async () =>
         (await finder()).select(request, (skill) => skill.invokedBy !== "user" && accepts(skill), options.signal),
-      ),
+      );
+    },
     index: async (options = {}) => (await finder()).index(options),
     filter: (narrower) => viewOf(shelf, finder, settings, (skill) => accepts(skill) && narrower(skill)),
     async reload() {
@@ -72,11 +75,19 @@ export function viewOf(
 function diagnosticsAbout(skills: readonly SkillSummary[], diagnostics: readonly Diagnostic[]): Diagnostic[] {
   const folders = new Set(skills.map((skill) => dirname(placeOf(skill))));
   const isInASkill = (path: string): boolean =>
-    folders.has(path) || (!isWithin(path, dirname(path)) && isInASkill(dirname(path)));
+    folders.has(path) || (dirname(path) !== path && isInASkill(dirname(path)));
   return diagnostics.filter(({ path }) => isInASkill(path));
 }
 
-function notFound(name: string, skills: readonly SkillSummary[]): SkillhostError {
+function checkQuery(query: unknown, { limit }: SearchOptions): void {
+  if (typeof query !== "string") throw new SkillhostError("invalid-input", "The query must be a string.");
+  if (limit !== undefined && !(limit >= 0)) {
+    throw new SkillhostError("invalid-option", `limit must be a number of at least 0, not ${limit}.`);
+  }
+}
+
+async function notFound(name: string, skills: readonly SkillSummary[]): Promise<SkillhostError> {
+  const { nearestNames } = await import("./nearest.js");
   const names = skills.map((skill) => skill.name);
   const cure = names.length
     ? `The nearest names: ${nearestNames(name, names, 3).join(", ")}.`

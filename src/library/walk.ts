@@ -201,7 +201,7 @@ function reportStrayFile(entry: Dirent, path: string, depth: number, report: Rep
   if (misnamedSkillFile.test(name) || (depth <= 1 && entry.isFile() && isLooseSkill(path))) {
     const message = `"${name}" is not read as a skill. Save it as plain text named SKILL.md, in a folder of its own.`;
     report({ path, level: "error", code: "file-misnamed", message });
-  } else if (/\.(?:skill|zip)$/i.test(name) && !statSync(path.replace(/\.\w+$/, ""), { throwIfNoEntry: false })) {
+  } else if (/\.(?:skill|zip)$/i.test(name) && !existsSync(path.replace(/\.\w+$/, ""))) {
     report({
       path,
       level: "error",

@@ -1,5 +1,6 @@
 // Opening a library needs a few values of each frontmatter, and to know that the rest has nothing to report.
 // Patterns can vouch for the rest several times faster than it can be read. In any doubt, the full reader decides.
+// It is here for the target on opening a library in docs/benchmarks.md.
 
 import { isConventionKey } from "./conventions.js";
 import { lineAt } from "./finding.js";

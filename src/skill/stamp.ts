@@ -1,12 +1,12 @@
 import type { Stats } from "node:fs";
 
-/** Changes when the file is written or replaced. It includes the change time, which no program can set back. */
-export function stampOf({ ino, size, mtimeMs, ctimeMs }: Stats): string {
-  return [ino, size, mtimeMs, ctimeMs].join(":");
-}
-
 /** The numbers of a stamp. For thousands of files, comparing them is much quicker than writing them out. */
 export type StampParts = Pick<Stats, "ino" | "size" | "mtimeMs" | "ctimeMs">;
+
+/** Changes when the file is written or replaced. It includes the change time, which no program can set back. */
+export function stampOf({ ino, size, mtimeMs, ctimeMs }: StampParts): string {
+  return `${ino}:${size}:${mtimeMs}:${ctimeMs}`;
+}
 
 /** Whether a file still bears an earlier stamp. */
 export function isSameStamp(earlier: StampParts | undefined, { ino, size, mtimeMs, ctimeMs }: StampParts): boolean {

@@ -8,14 +8,20 @@ export type YamlMap =
   | { readonly entries: readonly [string, unknown][]; readonly repeatedKey?: boolean }
   | { readonly entries?: undefined; readonly cause: string; readonly explosive?: boolean };
 
-let library: typeof import("yaml") | undefined;
+let loaded: typeof import("yaml") | undefined;
 
-/** Reads lines as a YAML map. The `yaml` package is loaded on the first that needs it. */
+/** The `yaml` package. It is loaded on first use, since most libraries open without it. */
+export function yamlPackage(): typeof import("yaml") {
+  loaded ??= createRequire(import.meta.url)("yaml") as typeof import("yaml");
+  return loaded;
+}
+
+/** Reads lines as a YAML map. */
 export function readYamlMap(lines: readonly string[]): YamlMap {
   const simple = simpleEntry(lines);
   if (simple) return { entries: [simple] };
   if (lines.length === 1 && hasUnquotedColon(lines[0] ?? "")) return { cause: 'A value has ": " and no quotes' };
-  library ??= createRequire(import.meta.url)("yaml") as typeof import("yaml");
+  const library = yamlPackage();
   // The package makes an Error of every fault, and their stack traces take most of its time on a malformed text.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
@@ -30,7 +36,7 @@ export function readYamlMap(lines: readonly string[]): YamlMap {
     const map: Record<string, unknown> = document.toJS();
     // An alias inside its own anchor makes a cycle, which would crash whoever prints the skill. This throws on one.
     JSON.stringify(map);
-    return { entries: Object.entries(map), repeatedKey: repeatsAKey(document, library) };
+    return { entries: Object.entries(map), repeatedKey: repeatsAKey(document) };
   } catch (error) {
     const cause = messageOf(error);
     return { cause, explosive: /Excessive alias count|circular/.test(cause) };
@@ -39,7 +45,8 @@ export function readYamlMap(lines: readonly string[]): YamlMap {
   }
 }
 
-function repeatsAKey(document: Document, { visit, isScalar }: typeof import("yaml")): boolean {
+function repeatsAKey(document: Document): boolean {
+  const { visit, isScalar } = yamlPackage();
   let repeats = false;
   visit(document, {
     Map(_, { items }) {

@@ -23,7 +23,7 @@ describe("usage", () => {
     [["run", "x", "--sandbox", "none", "--guided", "--model", "ollama/x"], "--guided"],
     [["run", "x", "--sandbox", "docker"], "auto, bubblewrap, sandbox-runtime, none"],
     [["exec", "greeter", "--yes", "greet.js"], "where the script belongs"],
-    [["list", "--skills", "gone"], "gone is not a folder"],
+    [["list", "--skills", "gone"], "gone: this skills folder does not exist"],
   ])("%j is wrong usage, said in one line", async (args, cause) => {
     const run = await cli(args);
     expect(run).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(/^error: .*\n$/) });

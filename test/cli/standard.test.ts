@@ -58,3 +58,11 @@ test.each(["validate", "read-properties", "to-prompt"])(
     expect(await run(name, "gone")).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining("gone") });
   },
 );
+
+test("validate takes ~, and says what was meant by a path with no SKILL.md", async () => {
+  const home = folderWith({ ...files, "typed/SKILL.md.txt": "" });
+  const paths = ["~/good", "~", "~/typed", "~/none/notes.md"];
+  const { stdout, stderr } = await cli(["validate", ...paths], { env: { HOME: home, USERPROFILE: home } });
+  expect(stdout).toBe(`Valid skill: ${join(home, "good")}\n`);
+  expect(stderr).toMatch(/skills below.*Rename "SKILL.md.txt".*not named SKILL.md/s);
+});

@@ -129,3 +129,33 @@ test.skipIf(process.platform === "win32")(
     expect([(await library.load("周报")).body, codes(library)]).toEqual(["Steps for 周报.", []]);
   },
 );
+
+test.each([["./skills"], [["./skills"]], [null]])("%j in place of the options is refused", async (options) => {
+  await expect(openLibrary(options)).rejects.toMatchObject({ code: "invalid-option" });
+});
+
+test("a query that is not text, a limit that is no number and an unknown way to select are refused", async () => {
+  const library = await openLibrary({ dirs: [] });
+  await expect(library.search(undefined)).rejects.toMatchObject({ code: "invalid-input" });
+  await expect(library.select(["a"])).rejects.toMatchObject({ code: "invalid-input" });
+  await expect(library.search("a", { limit: Number.NaN })).rejects.toMatchObject({ code: "invalid-option" });
+  await expect(library.select("a", { by: "model" })).rejects.toMatchObject({ code: "invalid-option" });
+  await expect(library.load(undefined)).rejects.toMatchObject({ code: "skill-not-found" });
+});
+
+test("an abort stops a selection before its chooser is asked", async () => {
+  const library = await openLibrary({ dirs: [folderWith({ "a/SKILL.md": skillText("a") })] });
+  const selection = library.select("work", { by: () => ["a"], signal: AbortSignal.abort() });
+  await expect(selection).rejects.toMatchObject({ name: "AbortError" });
+});
+
+test.skipIf(process.platform === "win32")("a Windows path is told how WSL spells it", async () => {
+  const { diagnostics } = await openLibrary({ dirs: ["D:\\skills"] });
+  expect(diagnostics).toMatchObject([{ code: "folder-missing", message: expect.stringContaining("/mnt/d/") }]);
+});
+
+test.skipIf(process.platform === "win32")("an archive beside a link that loops hides no skill", async () => {
+  const root = folderWith({ "a/SKILL.md": skillText("a"), "loop.zip": "" });
+  symlinkSync("loop", join(root, "loop"));
+  expect((await openLibrary({ dirs: [root] })).skills).toMatchObject([{ name: "a" }]);
+});

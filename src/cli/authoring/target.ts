@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { SkillhostError } from "../../error.js";
+import { isArchive } from "../../library/folder-source.js";
 import type { Library } from "../../library/library.js";
 import { nearestNames } from "../../library/nearest.js";
-import { isArchive } from "../../library/sources/archive.js";
 import { isWithin } from "../../skill/files.js";
 import { skillFolderOf } from "../../skill/standard/folder.js";
 import { statOf } from "../../workspace/paths.js";

@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import type { SkillSummary } from "../../skill/skill.js";
 import { examples, type JsonFlags, jsonOption, type LibraryFlags, skillsOption } from "../options.js";
-import { shortPath } from "../paths.js";
 import { note, paint, print, printJson } from "../terminal/output.js";
 import { oneLine } from "../terminal/text.js";
 
@@ -17,12 +16,14 @@ export function addList(program: Command): void {
 }
 
 async function list(flags: LibraryFlags & JsonFlags): Promise<void> {
-  const { listDiagnostics, openSkills } = await import("../skills.js");
-  const { skills, diagnostics, folders } = await openSkills(flags);
+  const { listDiagnostics, noteFolders, openSkills } = await import("../skills.js");
+  const library = await openSkills(flags);
+  const { skills, diagnostics } = library;
   if (flags.json) return printJson({ skills, diagnostics });
   if (skills.length > 0) print(skills.map(entry).join("\n"));
-  else note(oneLine(`No skills in ${folders.map(shortPath).join(", ")}. A skill is a folder with a SKILL.md.`));
+  else note("No skills were found. A skill is a folder with a SKILL.md.");
   listDiagnostics(diagnostics);
+  if (!flags.skills) noteFolders(library);
 }
 
 /** Two lines on a terminal; in a pipe one, with tabs, for `grep` and `cut`. */

@@ -17,10 +17,13 @@ export function addShow(program: Command): void {
 }
 
 async function show(name: string, flags: LibraryFlags & JsonFlags): Promise<void> {
-  const { listDiagnostics, openSkills, summarizeDiagnostics } = await import("../skills.js");
+  const { listDiagnostics, noteFolders, openSkills, summarizeDiagnostics } = await import("../skills.js");
   const library = await openSkills(flags);
-  // The skill that was asked for may be among those that could not be read.
-  if (!library.get(name)) summarizeDiagnostics(library.diagnostics.filter(({ level }) => level === "error"));
+  if (!library.get(name)) {
+    // The skill that was asked for may be among those that could not be read, or in another folder.
+    summarizeDiagnostics(library.diagnostics.filter(({ level }) => level === "error"));
+    if (!flags.skills) noteFolders(library);
+  }
   const skill = await library.load(name);
   listDiagnostics(library.diagnostics.filter(({ path }) => path === skill.path));
   if (flags.json) return printJson(skill);
@@ -28,6 +31,8 @@ async function show(name: string, flags: LibraryFlags & JsonFlags): Promise<void
   const fact = (label: string, value: string): void =>
     print(`${paint("dim", label.padEnd(8), process.stdout)}${oneLine(value)}`);
   print(`${paint("bold", oneLine(skill.name), process.stdout)}\n${oneLine(skill.description)}\n`);
+  if (skill.whenToUse) fact("When", skill.whenToUse);
+  if (skill.invokedBy) fact("Loaded", `only by the ${skill.invokedBy}`);
   fact("Scope", skill.scope);
   fact("Folder", shortPath(skill.folder));
   fact("Digest", skill.digest);

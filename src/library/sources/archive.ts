@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync, statSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { dirname, join, parse } from "node:path";
 import type { Diagnostic } from "../../skill/diagnostic.js";
 import type { Scope } from "../../skill/skill.js";
 import { isSettled, stampOf } from "../../skill/stamp.js";
@@ -9,16 +9,9 @@ import type { ListedSkill, Lister, Listing } from "../source.js";
 import { cachedFolder } from "./cache.js";
 import { checkArchiveSize, folderNameFor } from "./contents.js";
 
-const extension = /\.(?:skill|zip)$/i;
-
-/** Whether there is a file at this path that is named like an archive. */
-export function isArchive(path: string): boolean {
-  return extension.test(path) && existsSync(path) && statSync(path).isFile();
-}
-
 /** The skills in a zip file, unpacked into the cache. Listing throws if the archive is refused. */
 export function archiveLister(archive: string, scope: Scope): Lister {
-  const name = folderNameFor(basename(archive).replace(extension, ""));
+  const name = folderNameFor(parse(archive).name);
   let current: { stamp: string | undefined; root: string; lister: Lister } | undefined;
 
   async function unpack(): Promise<string> {
@@ -42,7 +35,7 @@ export function archiveLister(archive: string, scope: Scope): Lister {
       diagnostics: diagnostics.map(withArchive),
       body: skill.body,
       async load() {
-        if (!existsSync(path) && isArchive(archive)) await unpack();
+        if (!existsSync(path) && existsSync(archive)) await unpack();
         const loaded = await skill.load();
         return { skill: { ...loaded.skill, source: archive }, diagnostics: loaded.diagnostics.map(withArchive) };
       },

@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { messageOf } from "../../error.js";
 import { splitEntries } from "../entries.js";
 import { splitAtFences } from "../fences.js";
@@ -6,6 +5,7 @@ import { type Finding, failure } from "../finding.js";
 import type { Field } from "../frontmatter.js";
 import { maxFrontmatterBytes } from "../limits.js";
 import { simpleEntry } from "../simple-yaml.js";
+import { yamlPackage } from "../yaml.js";
 
 /** The top-level keys of a frontmatter. Every scalar is the text that was written: `1.0` is "1.0". */
 export type Fields = ReadonlyMap<string, Field>;
@@ -29,8 +29,6 @@ const fenceMessages: Readonly<Record<string, string>> = {
 const unprintable = /(?![\t\x85])[\p{Cc}\ufffe\uffff]/u;
 /** Such as 007 and 1.10, whose zeros a number does not keep. */
 const paddedNumber = /[ [,](?:0\d[\d.]*|\d+\.\d*0)(?![\w.-])/;
-
-let library: typeof import("yaml") | undefined;
 
 /** Reads the frontmatter of a `SKILL.md` with no repairs. It never throws. */
 export function readFields(written: string): Checked<Fields> {
@@ -79,7 +77,7 @@ function asText(value: unknown, lines: readonly string[]): unknown {
 }
 
 function parsedFields(source: string): Checked<Fields> {
-  library ??= createRequire(import.meta.url)("yaml") as typeof import("yaml");
+  const library = yamlPackage();
   const lineCounter = new library.LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(Math.min(offset, source.length - 1)).line + 1;
   try {

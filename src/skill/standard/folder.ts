@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { codeOf, messageOf, SkillhostError } from "../../error.js";
+import { withHome } from "../../places.js";
 import { type Diagnostic, formatDiagnostic } from "../diagnostic.js";
 import { diagnosticOf } from "../finding.js";
 import { maxSkillFileBytes } from "../limits.js";
@@ -10,7 +11,8 @@ import { type Properties, readProperties } from "./properties.js";
 import { validateSkill } from "./rules.js";
 
 /** The folder that a user means by a folder or its `SKILL.md`, without "./" or a last slash. It must exist. */
-export function skillFolderOf(path: string): string {
+export function skillFolderOf(typed: string): string {
+  const path = withHome(typed);
   if (!existsSync(path)) {
     throw new SkillhostError("invalid-input", `${path} does not exist. Give a skill's folder or its SKILL.md.`);
   }
@@ -47,8 +49,23 @@ function readOrThrow(folder: string): { path: string; properties: Properties } {
 function readFolder(folder: string): Checked<string> & { readonly path: string } {
   const path = ["SKILL.md", "skill.md"].map((name) => join(folder, name)).find((file) => existsSync(file));
   if (path) return { path, ...readText(path) };
-  const message = "there is no SKILL.md here. Give the folder of one skill, or its SKILL.md.";
-  return { path: folder, findings: [{ level: "error", code: "file-missing", message }] };
+  return { path: folder, findings: [{ level: "error", code: "file-missing", message: whyNoSkillIn(folder) }] };
+}
+
+function whyNoSkillIn(folder: string): string {
+  let names: string[];
+  try {
+    names = readdirSync(folder);
+  } catch (error) {
+    return codeOf(error) === "ENOTDIR"
+      ? "this file is not named SKILL.md. Give the folder of one skill, or its SKILL.md."
+      : `the folder cannot be read (${messageOf(error)}). Check its permissions.`;
+  }
+  const misnamed = names.find((name) => /^skills?\.(?:md|txt)/i.test(name));
+  if (misnamed) return `there is no SKILL.md here. Rename "${misnamed}" to that.`;
+  return names.some((name) => existsSync(join(folder, name, "SKILL.md")))
+    ? `there is no SKILL.md here, but there are skills below. Give their folders: ${join(folder, "*")}`
+    : "there is no SKILL.md here. Give the folder of one skill, or its SKILL.md.";
 }
 
 function readText(path: string): Checked<string> {
