@@ -2,7 +2,16 @@ export { createMeasures, type Measures, type MeasuresReport } from "../measures/
 export { memoryStore } from "../store/memory.js";
 export { postgresStore } from "../store/postgres/postgres.js";
 export { sqliteStore } from "../store/sqlite.js";
-export type { Store } from "../store/store.js";
+export type {
+  ConversationSummary,
+  ConversationUpdate,
+  EventQuery,
+  EventRecord,
+  ListQuery,
+  Store,
+  StoredConversation,
+  TurnStore,
+} from "../store/store.js";
 export { type ApprovalAnswer, createSkillAgent, type SkillAgent, type TurnInput } from "./agent.js";
 export { chooseWith } from "./choose.js";
 export type { AgentOptions, RunOptions } from "./options.js";

@@ -1,7 +1,7 @@
 import type { ModelMessage } from "ai";
 import type { Conversation } from "../conversation/conversation.js";
 import type { ConversationState } from "../conversation/state.js";
-import type { Labels, Progress, StoredConversation, TurnStore, Update } from "../store/store.js";
+import type { ConversationUpdate, Labels, Progress, StoredConversation, TurnStore } from "../store/store.js";
 import type { AgentEvent, AgentHappening } from "./turn.js";
 
 function eventOf({ type, ...details }: AgentHappening): AgentEvent {
@@ -89,7 +89,7 @@ export class Journal {
     this.messages.pop();
   }
 
-  async #write(update: Omit<Update, "revision">, state: ConversationState): Promise<void> {
+  async #write(update: Omit<ConversationUpdate, "revision">, state: ConversationState): Promise<void> {
     const events = this.events.slice(this.#eventsStored);
     const stateText = JSON.stringify(state);
     await this.#store.write(this.#conversation.id, {

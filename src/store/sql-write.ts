@@ -2,15 +2,15 @@ import { type Kysely, sql } from "kysely";
 import { encodeMessage, encodeText } from "./encoding.js";
 import type { Tables } from "./schema.js";
 import { type Slot, type Statement, statement } from "./statement.js";
-import { conflict, type Update } from "./store.js";
+import { type ConversationUpdate, conflict } from "./store.js";
 
 type Database = Kysely<Tables>;
 
 /** Stores an update within a transaction of the caller's. A conflict is thrown before anything is changed. */
-export type Writer = (transaction: Database, id: string, update: Update) => Promise<void>;
+type Writer = (transaction: Database, id: string, update: ConversationUpdate) => Promise<void>;
 
 /** An update, with its conversation's encoded id and its time. */
-interface Change extends Update {
+interface Change extends ConversationUpdate {
   readonly id: string;
   readonly now: string;
 }

@@ -48,7 +48,7 @@ export interface EventRecord {
 }
 
 /** What one moment of a turn changes. Messages and events are appended; the rest is replaced, where it is given. */
-export interface Update extends Labels {
+export interface ConversationUpdate extends Labels {
   /** The revision that this builds on. 0 creates the conversation, and needs a `state`. */
   readonly revision: number;
   /** How many of the stored messages stay, before `messages` are appended. Default: all. */
@@ -93,7 +93,7 @@ export interface Store {
    * Stores all of the update or none of it, and adds 1 to the revision. Fails with `conversation-conflict` if the
    * conversation is no longer at `update.revision`: another writer got there first, or it was deleted.
    */
-  write(id: string, update: Update): Promise<void>;
+  write(id: string, update: ConversationUpdate): Promise<void>;
   /** One page, the most recently updated first. */
   list(query?: ListQuery): Promise<ConversationSummary[]>;
   /** Removes a conversation with its messages and events. Returns whether there was one. */

@@ -3,8 +3,8 @@ import pg from "pg";
 import { SkillhostError } from "../../error.js";
 import { migrate, type Tables } from "../schema.js";
 import { sqlStore } from "../sql.js";
-import { sqlWriter, type Writer } from "../sql-write.js";
-import type { Store } from "../store.js";
+import { sqlWriter } from "../sql-write.js";
+import type { ConversationUpdate, Store } from "../store.js";
 import { ownSchema, type ServiceTables, serviceMigrations } from "./schema.js";
 
 export type ServiceDatabase = Kysely<ServiceTables>;
@@ -14,7 +14,7 @@ export interface Opened {
   readonly database: ServiceDatabase;
   readonly store: Store;
   /** The store's `write`, within a transaction that does more. */
-  write(transaction: ServiceDatabase, id: string, update: Parameters<Writer>[2]): Promise<void>;
+  write(transaction: ServiceDatabase, id: string, update: ConversationUpdate): Promise<void>;
 }
 
 const connections = 10;
