@@ -2,11 +2,22 @@ import { randomUUID } from "node:crypto";
 import { join } from "node:path";
 import type { ModelMessage } from "ai";
 import { SkillhostError } from "../error.js";
+import { Queues } from "../queue.js";
 import type { ConversationSummary } from "../store/store.js";
 import { removeEntry } from "./files/folder.js";
 import type { Service, Setting } from "./service.js";
 
 const ourIds = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
+
+const queues = new Queues();
+
+/**
+ * Does `work` after all that was handed in earlier for this conversation, in this process. Admitting a turn and
+ * deleting both go through here, so no turn overtakes another, and none slips in between a check and a deletion.
+ */
+export function inOrder<Result>(id: string, work: () => Promise<Result>): Promise<Result> {
+  return queues.run(id, work);
+}
 
 export function conversationNotFound(id: string): SkillhostError {
   const message = `There is no conversation ${JSON.stringify(id.slice(0, 80))}. Leave the id out to start one.`;
@@ -39,7 +50,7 @@ export async function startConversation(setting: Setting, user: string, messages
   return id;
 }
 
-/** The files go first, so that a failure leaves a conversation to delete again, and never files without one. */
+/** Call it `inOrder`. The files go first, so a failure leaves a conversation to delete again, and no stray files. */
 export async function deleteConversation(service: Service, id: string): Promise<void> {
   if (await service.turns.isBusy(id)) {
     throw new SkillhostError("conversation-busy", "A turn of this conversation is under way. Cancel it first.");
@@ -50,6 +61,6 @@ export async function deleteConversation(service: Service, id: string): Promise<
   }
   await removeFiles();
   await service.store.delete(id);
-  // An upload or a turn may have begun before the conversation was gone.
+  // An upload, or a turn on another replica, may have begun before the conversation was gone.
   await removeFiles();
 }

@@ -2,7 +2,7 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { codeOf } from "../error.js";
 import type { ConversationSummary } from "../store/store.js";
-import { deleteConversation, draftsOf } from "./conversations.js";
+import { deleteConversation, draftsOf, inOrder } from "./conversations.js";
 import { entryOf, unlessGone } from "./files/folder.js";
 import type { Service } from "./service.js";
 
@@ -31,7 +31,7 @@ export async function expireIdle(service: Service, before: Date, signal?: AbortS
     const page = await service.store.list({ updatedBefore: before, after });
     for (const conversation of page) {
       if (signal?.aborted) return;
-      await expireOne(service, conversation, before).catch((error: unknown) => {
+      await inOrder(conversation.id, () => expireOne(service, conversation, before)).catch((error: unknown) => {
         if (!["conversation-busy", "conversation-not-found"].includes(codeOf(error) ?? "")) service.report(error);
       });
     }

@@ -1,4 +1,5 @@
 import type { ContentfulStatusCode } from "hono/utils/http-status";
+import type { AgentEvent } from "../agent/turn.js";
 import { SkillhostError } from "../error.js";
 
 /** What a client is told of an error. `conversationId`: where its message is kept, if it was stored. */
@@ -7,6 +8,30 @@ export interface Failure {
   readonly message: string;
   readonly conversationId?: string;
 }
+
+/** The messages of these errors name the operator's URLs, keys and flags. A client is told this instead. */
+const modelFaults = new Map([
+  ["model-failed", "The model failed"],
+  ["model-unreachable", "The model cannot be reached"],
+  ["model-timeout", "The model did not answer in time"],
+  ["tools-unsupported", "The server's model cannot call tools"],
+  ["model-unavailable", "The model's provider failed"],
+  ["model-forbidden", "The model's provider refused access"],
+  ["model-not-found", "The provider does not have the server's model"],
+  ["key-missing", "The server has no key for its model"],
+  ["invalid-key", "The model's provider refused the server's key"],
+  ["endpoint-invalid", "The server has a wrong address for its model"],
+  ["quota-exceeded", "The model's account is out of credit or quota"],
+  ["rate-limited", "The model is rate-limited"],
+  ["stream-broken", "The model's answer broke off"],
+  ["embedding-failed", "The embedding model failed"],
+]);
+
+/** Likewise, where the client has a cure of its own. */
+const rewordings = new Map([
+  ["context-overflow", "This is too long for the model. Send a shorter message, or start a new conversation."],
+  ["store-failed", "The server cannot use its database. Try again later."],
+]);
 
 const codesByStatus: Partial<Record<ContentfulStatusCode, readonly string[]>> = {
   400: ["invalid-input"],
@@ -26,22 +51,8 @@ const codesByStatus: Partial<Record<ContentfulStatusCode, readonly string[]>> = 
   415: ["wrong-content-type"],
   422: ["skill-invalid", "skill-unreadable", "skill-too-large"],
   429: ["too-many-turns"],
-  502: [
-    "model-failed",
-    "model-unreachable",
-    "model-timeout",
-    "tools-unsupported",
-    "model-unavailable",
-    "model-forbidden",
-    "model-not-found",
-    "key-missing",
-    "invalid-key",
-    "endpoint-invalid",
-    "quota-exceeded",
-    "rate-limited",
-    "stream-broken",
-    "embedding-failed",
-  ],
+  500: ["turn-abandoned"],
+  502: [...modelFaults.keys()],
   503: ["starting", "shutting-down", "store-failed"],
   // Not 503, which asks for the request again: that would take the turn twice.
   504: ["turn-continues", "turn-unconfirmed"],
@@ -56,21 +67,38 @@ export function statusOf(code: string): ContentfulStatusCode {
   return (statuses.get(code) ?? 500) as ContentfulStatusCode;
 }
 
-/** Whether a code is one that clients are told of. */
-export function isKnownCode(code: string): boolean {
-  return statuses.has(code);
+/** All that a client learns of an error that is not ours, whose text could hold anything. */
+const unexplained: Failure = { code: "internal-error", message: "The server failed. Its log has the cause." };
+
+/** A model's failure reads "WHERE: THE PROVIDER'S WORDS. CURE." This gives the first sentence of those words. */
+function providerWords(message: string): string | undefined {
+  const [first = ""] = message.split(/\.(?: |$)/);
+  return /: (.+)/.exec(first)?.[1]?.replace(/\w+:\/\/\S+/g, "[URL]");
 }
 
-/** All that a client learns of an error that is not ours. */
-export const unexplained: Failure = { code: "internal-error", message: "The server failed. Its log has the cause." };
+function forClient({ code, message }: Failure): Failure {
+  if (!statuses.has(code)) return unexplained;
+  const fault = modelFaults.get(code);
+  if (!fault) return { code, message: rewordings.get(code) ?? message };
+  // With no connection, the words are the system's, and hold the address.
+  const words = ["model-unreachable", "embedding-failed"].includes(code) ? undefined : providerWords(message);
+  return { code, message: `${fault}${words ? `: ${words}` : ""}. Try again later, or tell whoever runs this server.` };
+}
 
-/** The operator is told of every 5xx. The text of an error that is not ours could hold anything, so it stays there. */
+/** An event as a client may see it. The store keeps the whole text of a failure. */
+export function clientEvent(event: AgentEvent): AgentEvent {
+  return event.type === "turn.failed" ? { ...event, ...forClient(event) } : event;
+}
+
+/** What a client is told of an error. The operator is told of every 5xx, and of all that the client is not. */
 export function failureOf(error: unknown, report: (error: unknown) => void): Failure {
-  const isOurs = error instanceof SkillhostError;
-  if (!isOurs || statusOf(error.code) >= 500) report(error);
-  if (!isOurs) return unexplained;
-  const { code, message } = error;
-  return { code, message, ...("conversationId" in error && { conversationId: String(error.conversationId) }) };
+  if (!(error instanceof SkillhostError)) {
+    report(error);
+    return unexplained;
+  }
+  const failure = forClient(error);
+  if (statusOf(error.code) >= 500 || failure.message !== error.message) report(error);
+  return "conversationId" in error ? { ...failure, conversationId: String(error.conversationId) } : failure;
 }
 
 /** The body and status that every route fails with. */

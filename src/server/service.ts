@@ -6,6 +6,7 @@ import { postgresGrants } from "../store/postgres/grants.js";
 import { postgresOf } from "../store/postgres/postgres.js";
 import { sqliteStore } from "../store/sqlite.js";
 import type { Store } from "../store/store.js";
+import { checkUnexposed } from "./exposure.js";
 import { checkServerOptions, type Limits, limitsOf, type ServerOptions } from "./options.js";
 import type { Turns } from "./turns/turns.js";
 
@@ -40,11 +41,14 @@ export function serverWorkspaces(): string {
 export function settingOf(options: ServerOptions): Setting {
   checkServerOptions(options);
   const postgres = options.store && postgresOf(options.store);
+  const workspaces = resolve(options.workspaces ?? serverWorkspaces());
+  const hasUsers = options.authenticate !== undefined || typeof options.token === "object";
+  if (hasUsers) checkUnexposed({ workspaces, store: options.store ? undefined : serverDatabase() }, options.library);
   return {
     options: postgres ? { ...options, grants: options.grants ?? postgresGrants(postgres) } : options,
     limits: limitsOf(options),
     store: options.store ?? sqliteStore(serverDatabase()),
-    workspaces: resolve(options.workspaces ?? serverWorkspaces()),
+    workspaces,
     observers: new Set(options.onEvent ? [options.onEvent] : []),
     report: options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`)),
   };

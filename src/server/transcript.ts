@@ -2,7 +2,7 @@ import type { LanguageModelUsage, ModelMessage } from "ai";
 import { type AgentEvent, skillsUsed, type TurnStatus, totalUsage } from "../agent/turn.js";
 import { splitAttachments } from "../conversation/wording/attachments.js";
 import type { StoredConversation } from "../store/store.js";
-import { isKnownCode, unexplained } from "./failures.js";
+import { clientEvent } from "./failures.js";
 
 /** One message of the user's and all that came of it, through any approvals and resumptions. */
 export interface PastTurn {
@@ -33,11 +33,6 @@ function groups<Item>(items: readonly Item[], isStart: (item: Item) => boolean):
   return found;
 }
 
-/** The store keeps the text of any error, and that of one that is not ours is for the operator alone. */
-function forClient(event: AgentEvent): AgentEvent {
-  return event.type === "turn.failed" && !isKnownCode(event.code) ? { ...event, ...unexplained } : event;
-}
-
 function endingOf(events: readonly AgentEvent[], answer: string): Pick<PastTurn, "status" | "error"> {
   const last = events.findLast(({ type }) => type.startsWith("turn.") || type === "approval.answered");
   if (last?.type === "turn.finished") return { status: last.status };
@@ -48,7 +43,7 @@ function endingOf(events: readonly AgentEvent[], answer: string): Pick<PastTurn,
 /** Rebuilds turns from the messages and events of one revision. */
 export function turnsOf({ messages, createdAt }: StoredConversation, stored: readonly AgentEvent[]): PastTurn[] {
   const exchanges = groups(messages, ({ role }) => role === "user");
-  const runs = groups(stored.map(forClient), ({ type }) => type === "turn.started").filter(
+  const runs = groups(stored.map(clientEvent), ({ type }) => type === "turn.started").filter(
     (events) => !events.some((event) => event.type === "turn.failed" && event.withdrawn),
   );
   // History that a client brought with it comes first, and has no events.

@@ -1,4 +1,8 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { openLibrary } from "../../src/index.js";
+import { createApp } from "../../src/server/index.js";
+import { scriptedModel } from "../../src/testing/index.js";
+import { folderWith } from "../support/folders.js";
 import { clientOf, serviceWith } from "../support/server.js";
 
 const token = { ada: "ada-token", bob: "bob-token" };
@@ -56,4 +60,15 @@ test("authenticate names the user, or refuses", async () => {
   expect(await (await postJson("/chat", { question: "Hi" })).text()).toBe("Sign in");
   await postJson("/chat", { question: "Hi" }, { headers: { "x-user": "ada" } });
   expect(await store.list()).toMatchObject([{ owner: "ada" }]);
+});
+
+test("with several users, the workspaces and the default store may not lie where commands can read them", async () => {
+  const folder = folderWith();
+  const options = { model: scriptedModel([]), library: await openLibrary({ dirs: [folder] }) };
+  for (const users of [{ token }, { authenticate: () => "ada" }]) {
+    expect(() => createApp({ ...options, ...users, workspaces: `${folder}/work` })).toThrow("Give workspaces another");
+  }
+  vi.stubEnv("SKILLHOST_HOME", folder);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(() => createApp({ ...options, token, workspaces: folderWith() })).toThrow("Give store another");
 });

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createOpenAI } from "@ai-sdk/openai";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { SkillhostError } from "../../src/index.js";
 import { occurrences, read, textOf } from "../support/agents.js";
 import { skillText, writeFiles } from "../support/folders.js";
 import { httpError, startModelServer } from "../support/model-server.js";
@@ -207,8 +208,27 @@ describe("a failing model", () => {
     const { post } = await serviceWith(skills, [], { model });
     expect(await post("/chat", { question: "Go" })).toMatchObject({
       status: 502,
-      body: { error: { message: expect.stringContaining("No luck") } },
+      body: { error: { message: expect.stringMatching(/^[\w' -]+: No luck\. Try again later, or tell[\w ]+\.$/) } },
     });
+  });
+
+  test("tells its address and its cure to the operator, and by no route to a user", async () => {
+    const provider = await startModelServer((_request) => (isDown ? httpError(401, "No luck") : "Back"));
+    onTestFinished(provider.close);
+    let isDown = true;
+    const model = createOpenAI({ baseURL: provider.url, apiKey: "unused" }).chat("any");
+    const { post, postJson, get, errors } = await serviceWith(skills, [], { model });
+    const streamed = await eventsOf(await postJson("/chat", { question: "Go" }, streaming));
+    const path = `/conversations/${streamed[0].data.conversationId}`;
+    const stored = await get(path);
+    isDown = false;
+    const resumed = await post(`${path}/resume`);
+    const forOperator = /127\.0\.0\.1|Check the key/;
+    expect(errors[0].message).toMatch(forOperator);
+    for (const told of [streamed, stored, resumed]) {
+      expect(JSON.stringify(told)).toContain("No luck");
+      expect(JSON.stringify(told)).not.toMatch(forOperator);
+    }
   });
 
   test("ends a stream with an error", async () => {
@@ -216,6 +236,14 @@ describe("a failing model", () => {
     const events = await eventsOf(await postJson("/chat", { question: "Go" }, streaming));
     expect(events.at(-1)).toMatchObject({ event: "error", data: { error: { code: "model-failed" } } });
   });
+});
+
+test("a failure of the store does not tell a user where the database is", async () => {
+  const { post, store, errors } = await serviceWith(skills, []);
+  vi.spyOn(store, "write").mockRejectedValue(new SkillhostError("store-failed", "/srv/chat.db could not be used."));
+  const { status, body } = await post("/chat", { question: "Go" });
+  expect([status, body.error.code, errors.length]).toEqual([503, "store-failed", 1]);
+  expect(body.error.message).not.toContain("chat.db");
 });
 
 test("a conversation with no question has nothing to resume", async () => {

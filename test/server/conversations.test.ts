@@ -82,6 +82,20 @@ describe("a conversation", () => {
     expect([(await get(path)).status, readdirSync(workspaces)]).toEqual([404, []]);
   });
 
+  it("takes no turn once its deletion has begun", async () => {
+    const { open, script } = gate();
+    const { post, send, store, model } = await serviceWith({}, ["Too late."]);
+    const { id } = (await post("/conversations")).body;
+    const remove = store.delete.bind(store);
+    const deleting = vi.spyOn(store, "delete").mockImplementation(() => script().then(() => remove(id)));
+    const deleted = send(`/conversations/${id}`, { method: "DELETE" });
+    await vi.waitFor(() => expect(deleting).toHaveBeenCalled());
+    const turn = post("/chat", { question: "Now", conversationId: id });
+    await Promise.race([turn, sleep(200)]);
+    open("");
+    expect([(await deleted).status, (await turn).status, model.requests]).toEqual([204, 404, []]);
+  });
+
   it("is listed once, in pages", async () => {
     const { post, get } = await serviceWith({}, []);
     const made = await Promise.all([1, 2, 3, 4].map(async () => (await post("/conversations")).body));

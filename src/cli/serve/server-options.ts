@@ -1,6 +1,7 @@
 import type { ApprovalRequest, Decision } from "../../conversation/approval.js";
 import { messageOf } from "../../error.js";
 import { chooseSandbox, missingSandbox } from "../../sandbox/choose.js";
+import { checkUnexposed } from "../../server/exposure.js";
 import type { ServerOptions } from "../../server/options.js";
 import { serverDatabase, serverWorkspaces } from "../../server/service.js";
 import { sqliteStore } from "../../store/sqlite.js";
@@ -18,7 +19,6 @@ import { counted } from "../terminal/quantities.js";
 import { oneLine } from "../terminal/text.js";
 import { agentSettings } from "../turn/agent-settings.js";
 import { makeFolder } from "../turn/workplace.js";
-import { checkUnexposed } from "./exposure.js";
 import type { AccessFlags, ServiceFlags } from "./flags.js";
 import { logTurn } from "./log.js";
 import { servedSkills } from "./served-skills.js";

@@ -6,9 +6,10 @@ import { ownConversation } from "../conversations.js";
 import { failureResponse } from "../failures.js";
 import type { Service } from "../service.js";
 import { followOwn, submitTurn, type TurnRequest } from "../turns/submit.js";
-import { type NumberedPart, type TurnKey, turnNotFound } from "../turns/turns.js";
+import { isEnd, type NumberedPart, type TurnEnd, type TurnKey, turnNotFound } from "../turns/turns.js";
 import { begun, eventStream, type ServerEvent } from "./event-stream.js";
-import { type Env, failures, inConversation, json, jsonBody, newRoutes, type Routes } from "./routes.js";
+import { jsonBody } from "./json-body.js";
+import { type Env, failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
 import { turnSchema } from "./turn-schemas.js";
 
 const questionSchema = z
@@ -38,18 +39,20 @@ async function* messagesOf(turn: TurnKey, parts: AsyncIterable<NumberedPart>): A
   }
 }
 
+function plainAnswer(end: TurnEnd): Response {
+  if (end.type === "error") return failureResponse(end.error);
+  const { type: _type, ...turn } = end;
+  return Response.json(turn);
+}
+
 async function take(service: Service, context: Context<Env>, request: Omit<TurnRequest, "user">): Promise<Response> {
   const job = await submitTurn(service, { ...request, user: context.var.user });
+  const isStream = context.req.header("accept")?.includes("text/event-stream");
+  const end = isStream ? undefined : service.turns.endOf?.(job);
+  if (end) return plainAnswer(await end);
   const { first, all } = await begun(followOwn(service, job, context.req.raw.signal));
-  if (first?.part.type !== "error" && context.req.header("accept")?.includes("text/event-stream")) {
-    return eventStream(service, context, messagesOf(job, all));
-  }
-  for await (const { part } of all) {
-    if (part.type === "error") return failureResponse(part.error);
-    if (part.type !== "turn") continue;
-    const { type: _type, ...turn } = part;
-    return Response.json(turn);
-  }
+  if (isStream && first?.part.type !== "error") return eventStream(service, context, messagesOf(job, all));
+  for await (const { part } of all) if (isEnd(part)) return plainAnswer(part);
   // The client has left. The turn goes on.
   return new Response(null, { status: 202 });
 }
@@ -66,7 +69,7 @@ async function pickUp(service: Service, context: Context<Env>, conversationId: s
   const known = Number(after);
   const { first, all } = await begun(service.turns.follow(turn, Math.max(known - 1, 0), context.req.raw.signal));
   // This status tells an EventSource not to come back.
-  if (!first || (known > 0 && ["turn", "error"].includes(first.part.type))) return new Response(null, { status: 204 });
+  if (!first || (known > 0 && isEnd(first.part))) return new Response(null, { status: 204 });
   async function* unseen(): AsyncGenerator<NumberedPart> {
     for await (const numbered of all) if (numbered.number > known) yield numbered;
   }

@@ -2,7 +2,13 @@ import { createRoute, z } from "@hono/zod-openapi";
 import type { AgentEvent } from "../../agent/turn.js";
 import { SkillhostError } from "../../error.js";
 import type { ConversationSummary, ListQuery, StoredConversation } from "../../store/store.js";
-import { conversationNotFound, deleteConversation, ownConversation, startConversation } from "../conversations.js";
+import {
+  conversationNotFound,
+  deleteConversation,
+  inOrder,
+  ownConversation,
+  startConversation,
+} from "../conversations.js";
 import type { Service } from "../service.js";
 import { turnsOf } from "../transcript.js";
 import { failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
@@ -137,7 +143,7 @@ export function conversationRoutes(service: Service): Routes {
     }),
     async (context) => {
       const { id } = await ownConversation(service, context.var.user, context.req.valid("param").id);
-      await deleteConversation(service, id);
+      await inOrder(id, () => deleteConversation(service, id));
       return context.body(null, 204);
     },
   );

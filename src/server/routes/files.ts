@@ -1,7 +1,7 @@
 import { createRoute, type RouteConfig, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { SkillhostError } from "../../error.js";
-import { ownConversation } from "../conversations.js";
+import { inOrder, ownConversation } from "../conversations.js";
 import { checkAccess, checkPresent, deleteFile, listFiles } from "../files/files.js";
 import { storeUpload } from "../files/upload.js";
 import type { Service } from "../service.js";
@@ -93,7 +93,7 @@ export function fileRoutes(service: Service): Routes {
   addFileRoute(
     { method: "delete", summary: "Delete a file or a folder", responses: { 204: { description: "It is gone" } } },
     async (context, id, path) => {
-      await deleteFile(service, id, path);
+      await inOrder(id, () => deleteFile(service, id, path));
       return context.body(null, 204);
     },
   );

@@ -1,12 +1,18 @@
-import { isEnd, type NumberedPart, type TurnPart } from "./turns.js";
+import { isEnd, type NumberedPart, type TurnEnd, type TurnPart } from "./turns.js";
 
 /** The parts of one turn, in memory, for any number of readers. A slow reader holds up nobody. */
 export class Feed {
   readonly #parts: TurnPart[] = [];
   readonly #readers = new Set<() => void>();
+  #finish: ((end: TurnEnd) => void) | undefined;
+  /** The last part, for a reader who wants no other. */
+  readonly end = new Promise<TurnEnd>((resolve) => {
+    this.#finish = resolve;
+  });
 
   add(part: TurnPart): void {
     this.#parts.push(part);
+    if (isEnd(part)) this.#finish?.(part);
     for (const wake of this.#readers) wake();
   }
 

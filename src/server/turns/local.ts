@@ -73,6 +73,8 @@ export function localTurns(setting: Setting): Turns {
       yield* entry.feed.after(after, signal);
     },
 
+    endOf: ({ id }) => open.get(id)?.feed.end,
+
     async current(conversationId) {
       forgetOld();
       const [running] = openIn(conversationId);

@@ -4,7 +4,7 @@ import { type StreamPart, textDelta } from "../../agent/stream.js";
 import type { Approval } from "../../conversation/approval.js";
 import type { TurnStore } from "../../store/store.js";
 import { workspaceOf } from "../conversations.js";
-import { failureOf } from "../failures.js";
+import { clientEvent, failureOf } from "../failures.js";
 import type { Setting } from "../service.js";
 import { serverApprove } from "./approvals.js";
 import type { TurnEnd, TurnJob } from "./turns.js";
@@ -56,10 +56,10 @@ export async function runTurn(setting: Setting, job: TurnJob, { store, signal, s
       onText: (text) => pass(textDelta(text)),
       onEvent(event) {
         for (const observe of observers) observe(event, conversationId);
-        pass(event);
+        pass(clientEvent(event));
       },
     });
-    return { type: "turn", ...turn };
+    return { type: "turn", ...turn, events: turn.events.map(clientEvent) };
   } catch (error) {
     return {
       type: "error",

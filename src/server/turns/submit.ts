@@ -2,8 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { ModelMessage } from "ai";
 import { estimateTokens } from "../../conversation/tokens.js";
 import { codeOf, SkillhostError } from "../../error.js";
-import { Queues } from "../../queue.js";
-import { ownConversation, startConversation } from "../conversations.js";
+import { inOrder, ownConversation, startConversation } from "../conversations.js";
 import { checkPresent } from "../files/files.js";
 import type { Service } from "../service.js";
 import { roomIn, workspaceFull } from "../workspace-size.js";
@@ -16,9 +15,6 @@ export interface TurnRequest extends Pick<TurnJob, "user" | "input" | "instructi
   /** The files of the workspace that the input names. */
   readonly files?: readonly string[];
 }
-
-/** The checks take varying time, and must not let a later turn overtake an earlier one. */
-const admissions = new Queues();
 
 function checkTokens({ limits }: Service, { input, instructions = "", history }: TurnRequest): void {
   if (typeof input !== "string") return;
@@ -57,9 +53,8 @@ async function admit(service: Service, request: TurnRequest): Promise<TurnJob> {
 /** Checks a turn against its owner and the limits, and hands it in. A refused turn leaves nothing behind. */
 export function submitTurn(service: Service, request: TurnRequest): Promise<TurnJob> {
   const { conversationId } = request;
-  return conversationId === undefined
-    ? admit(service, request)
-    : admissions.run(conversationId, () => admit(service, request));
+  if (conversationId === undefined) return admit(service, request);
+  return inOrder(conversationId, () => admit(service, request));
 }
 
 /** The parts of a turn for the client that handed it in, which must never be told to try again. */

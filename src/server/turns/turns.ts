@@ -41,6 +41,8 @@ export interface Turns {
    * turn's input is stored. Fails with `turn-not-found` for a turn of another conversation, or one that is forgotten.
    */
   follow(turn: TurnKey, after: number, signal?: AbortSignal): AsyncIterable<NumberedPart>;
+  /** The last part of a turn that was just submitted, where that is cheaper than following it. */
+  endOf?(turn: TurnKey): Promise<TurnEnd> | undefined;
   /** The id of the conversation's turn that is running or next, or else of its last one, while that is remembered. */
   current(conversationId: string): Promise<string | undefined>;
   /** Aborts the conversation's running and waiting turns. Returns whether it had any. */

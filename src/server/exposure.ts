@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
-import type { Library } from "../../library/library.js";
-import { systemFolders } from "../../sandbox/system.js";
-import { isWithin } from "../../skill/files.js";
-import { realPathOf } from "../../workspace/paths.js";
-import { wrongUsage } from "../failure.js";
+import { SkillhostError } from "../error.js";
+import type { Library } from "../library/library.js";
+import { systemFolders } from "../sandbox/system.js";
+import { isWithin } from "../skill/files.js";
+import { realPathOf } from "../workspace/paths.js";
 
 /**
  * Throws if one of `paths`, each named by its option, lies where any user can have the model read it: among the files
@@ -15,6 +15,7 @@ export function checkUnexposed(paths: Readonly<Record<string, string | undefined
   for (const [option, path] of Object.entries(paths)) {
     const holder = path && open.find((folder) => isWithin(folder, realPathOf(resolve(path))));
     if (!holder) continue;
-    throw wrongUsage(`${path} lies in ${holder}, which every user's commands can read. Give ${option} another place.`);
+    const message = `${path} lies in ${holder}, which every user's commands can read. Give ${option} another place.`;
+    throw new SkillhostError("invalid-option", message);
   }
 }

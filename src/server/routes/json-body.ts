@@ -1,0 +1,47 @@
+import type { MiddlewareHandler } from "hono";
+import { codeOf, SkillhostError } from "../../error.js";
+import type { Limits } from "../options.js";
+
+/** What `curl -d`, `fetch` and others call a body that is given no type. */
+const defaultTypes = /^($|application\/x-www-form-urlencoded|text\/plain)/i;
+
+function bodyTooLarge(maxBodyBytes: number): SkillhostError {
+  const message = `The body is over the limit of ${maxBodyBytes} bytes (maxBodyBytes). Upload large texts as files.`;
+  return new SkillhostError("body-too-large", message);
+}
+
+/** Hono's `bodyLimit` copies the request in a way that fails unless the Node server has replaced the global `Request`. */
+async function readAsJson({ url, method, headers, signal, body }: Request, maxBodyBytes: number): Promise<Request> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  try {
+    // To cancel would drop the connection, and the refusal with it.
+    for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+      size += chunk.length;
+      if (size > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw codeOf(error) === "ECONNRESET" ? new SkillhostError("invalid-input", "The body broke off.") : error;
+  }
+  const typed = new Headers(headers);
+  typed.set("content-type", "application/json");
+  return new Request(url, { method, headers: typed, signal, body: Buffer.concat(chunks) });
+}
+
+/** For a route with a JSON body. It refuses a large one before reading it. */
+export function jsonBody({ maxBodyBytes }: Limits): MiddlewareHandler {
+  return async ({ req }, next) => {
+    const type = req.header("content-type") ?? "";
+    const isJson = /^application\/json\b/i.test(type);
+    // Any site can make a browser post the default types, cookies and all. A browser's POST always has `Origin`.
+    if (!isJson && (req.header("origin") !== undefined || !defaultTypes.test(type))) {
+      throw new SkillhostError("wrong-content-type", "Send JSON, with the header `Content-Type: application/json`.");
+    }
+    const length = req.header("transfer-encoding") ? undefined : req.header("content-length");
+    if (Number(length) > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);
+    // Opening the body as a stream is slow on Node, so the usual request is left as it is.
+    if (!isJson || length === undefined) req.raw = await readAsJson(req.raw, maxBodyBytes);
+    return next();
+  };
+}
