@@ -94,7 +94,7 @@ export function startMetrics(setting: Setting, turns?: Pick<Turns, "inFlight">):
   if (turns) {
     // This may ask the database, and the other metrics matter most while that is down.
     const inFlight = (): Promise<number> => turns.inFlight().catch(() => Number.NaN);
-    gauge(registry, "skillhost_turns_in_flight", "Turns that are running or waiting", inFlight);
+    gauge(registry, "skillhost_active_turns", "Turns that are running or waiting", inFlight);
   }
   return {
     registry,

@@ -36,7 +36,7 @@ test("usage is the user's own, and a skill saves its size in each request that i
   expect(body.skills[0].scriptMs).toBeGreaterThanOrEqual(50);
   expect((await ann.get(`/usage?since=${since}`)).body.totals).toMatchObject({ turns: 1, requests: 1 });
   expect((await bob.get("/usage")).body).toMatchObject({ totals: { turns: 0 }, skills: [] });
-  expect((await bob.get("/info")).body).toMatchObject({ user: "bob", skills: 2, sandbox: { isolates: false } });
+  expect((await bob.get("/info")).body).toMatchObject({ user: "bob", skillCount: 2, sandbox: { isolates: false } });
 });
 
 test("a long history lets other work in, and a skill read before `since` saves nothing until it is evicted", async () => {
@@ -100,7 +100,7 @@ test("metrics count turns and skills, and requests by pattern, for each app apar
     'skill_reads_total{skill="notes"} 1',
     'script_runs_total{skill="notes",outcome="ok"} 1',
     `model_tokens_total{kind="input"} ${usage.inputTokens}`,
-    "turns_in_flight 0",
+    "active_turns 0",
     "skills 2",
   ]) {
     expect(lines).toContain(`skillhost_${line}`);
@@ -134,6 +134,11 @@ test("the OpenAPI document has every route, and points at the prefix that the ap
   expect(new Set(described)).toEqual(new Set(served));
   expect(body).toMatchObject({ openapi: "3.1.0", security: [{ bearer: [] }] });
   expect(body.components.securitySchemes.bearer.scheme).toBe("bearer");
+  const responses = Object.values(body.paths).flatMap((methods) =>
+    Object.values(methods).flatMap((operation) => Object.values(operation.responses)),
+  );
+  // The fields that OpenAPI 3.1 gives a Response Object.
+  for (const field of responses.flatMap(Object.keys)) expect(["description", "headers", "content"]).toContain(field);
   expect(body.paths["/healthz"].get.security).toEqual([]);
 
   const stripping = { request: (address) => app.request(address.replace("/api/v2", "")) };

@@ -32,7 +32,7 @@ const namesIn = ({ body }) => body.skills.map(({ name }) => name);
 test("skills come in pages, and a query puts names before ranked matches", async () => {
   const { get } = await serviceWith(skills, []);
   expect((await get("/skills?limit=1&offset=2")).body).toEqual({
-    skills: [{ name: "pdf", description: "Reads: anything", scope: "project", diagnostics: 1 }],
+    skills: [{ name: "pdf", description: "Reads: anything", scope: "project", diagnosticCount: 1 }],
     total: 3,
   });
   expect(namesIn(await get("/skills?q=PDF"))).toEqual(["pdf", "a-pdf", "forms"]);
@@ -43,9 +43,10 @@ test("skills come in pages, and a query puts names before ranked matches", async
 });
 
 test("a skill is shown with its cost, and with what it asks for apart from what it was given", async () => {
-  const { get, library } = await serviceWith(skills, [], { grants: [{ skill: "forms", git: true }] });
+  const { get, library, folder } = await serviceWith(skills, [], { grants: [{ skill: "forms", git: true }] });
   const { body } = await get("/skills/forms");
   expect(body).toMatchObject({ body: "Fill it.", tokens: { instructions: 3 }, diagnostics: [] });
+  expect(JSON.stringify(body)).not.toContain(folder);
   expect(body.digest).toBe((await library.load("forms")).digest);
   expect(body.files).toEqual([".env.example", "references/表 1%.html"]);
   expect(body.grants).toEqual({ given: { git: true }, requested: { network: ["example.com"] } });
@@ -115,6 +116,8 @@ test.each([
 test("a skill that only a user may load is not offered, and is picked when the request names it", async () => {
   const manual = skillText("deploy", "Ships the release.", "Ship.", "disable-model-invocation: true");
   const { get } = await serviceWith({ ...skills, "deploy/SKILL.md": manual }, []);
+  const summary = { name: "deploy", description: "Ships the release.", scope: "project", invokedBy: "user" };
+  expect((await get("/skills?q=deploy")).body.skills).toEqual([{ ...summary, diagnosticCount: 0 }]);
   const [guessed] = (await get("/search?q=ship+the+release")).body.results;
   expect(guessed).toMatchObject({ name: "deploy", offered: "no", preloaded: false });
   expect(guessed.why.terms.map(({ term }) => term)).toContain("release");

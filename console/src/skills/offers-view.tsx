@@ -1,12 +1,12 @@
 import { SearchX, TextSearch } from "lucide-react";
 import type { ReactNode } from "react";
 import useSWR from "swr";
-import type { CatalogMode, Offer, Offers } from "../api/types";
+import type { Offer, Offers } from "../api/types";
 import { linkTo, redirect } from "../shell/route";
 import { SearchField } from "../ui/search-field";
 import { Empty, Loaded, Notice } from "../ui/states";
 
-const modes: Record<CatalogMode, string> = {
+const modes: Record<Offers["mode"], string> = {
   full: "The whole library fits in the catalog, so the model sees every skill's description and chooses among them.",
   names: "The catalog has room only for names. The model gets descriptions of the best matches, and can search.",
   search: "The library is too large to list. The model gets a shortlist of the best matches, and can search.",

@@ -31,12 +31,14 @@ export function SkillList({ current }: { current: string | undefined }): ReactNo
                 {list.isLoading ? "Searching…" : found}
               </p>
               <ul className="items">
-                {skills.map(({ name, description, diagnostics }) => (
+                {skills.map(({ name, description, diagnosticCount }) => (
                   <li key={name}>
                     <a href={linkTo("skills", name)} aria-current={name === current ? "page" : undefined}>
                       <span className="row">
                         <strong className="clipped">{name}</strong>
-                        {diagnostics > 0 && <span className="badge warning">{counted(diagnostics, "warning")}</span>}
+                        {diagnosticCount > 0 && (
+                          <span className="badge warning">{counted(diagnosticCount, "warning")}</span>
+                        )}
                       </span>
                       <span className="excerpt">{description}</span>
                     </a>

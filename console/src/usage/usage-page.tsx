@@ -2,7 +2,7 @@ import { ChartColumn } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import useSWR from "swr";
 import { requestJson } from "../api/request";
-import type { Usage } from "../api/types";
+import type { UsageReport } from "../api/types";
 import { count, counted } from "../format";
 import { Stat } from "../ui/stat";
 import { Empty, Loaded } from "../ui/states";
@@ -15,11 +15,11 @@ const periods = [
   [0, "All time"],
 ] as const;
 
-function usageOf(days: number): Promise<Usage> {
+function usageOf(days: number): Promise<UsageReport> {
   return requestJson(days ? `usage?since=${new Date(Date.now() - days * 86_400_000).toISOString()}` : "usage");
 }
 
-function Totals({ totals }: Pick<Usage, "totals">): ReactNode {
+function Totals({ totals }: Pick<UsageReport, "totals">): ReactNode {
   const { input, output } = totals.providerTokens;
   return (
     <dl className="stats">

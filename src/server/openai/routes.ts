@@ -4,7 +4,7 @@ import { SkillhostError } from "../../error.js";
 import { failureResponse } from "../failures.js";
 import { begun, eventStream } from "../routes/event-stream.js";
 import { jsonBody } from "../routes/json-body.js";
-import { type Env, json, newRoutes, type Routes } from "../routes/routes.js";
+import { type Env, json, jsonRequest, newRoutes, type Routes } from "../routes/routes.js";
 import type { Service } from "../service.js";
 import { answer } from "./answer.js";
 import { chunksOf, completionOf, completionSchema, modelName, unixTime } from "./completion.js";
@@ -64,7 +64,7 @@ export function openaiRoutes(service: Service): Routes {
       summary: "Take a turn, as OpenAI's Chat Completions API does",
       tags,
       middleware: jsonBody(service.limits),
-      request: { headers: namedConversation, body: json(requestSchema, "The chat so far") },
+      request: { headers: namedConversation, body: jsonRequest(requestSchema, "The chat so far") },
       responses: {
         200: {
           description: "The answer. With `stream`, its chunks and then `[DONE]`.",

@@ -9,8 +9,8 @@ import { followOwn, submitTurn, type TurnRequest } from "../turns/submit.js";
 import { isEnd, type NumberedPart, type TurnEnd, type TurnKey, turnNotFound } from "../turns/turns.js";
 import { begun, eventStream, type ServerEvent } from "./event-stream.js";
 import { jsonBody } from "./json-body.js";
-import { type Env, failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
-import { turnSchema } from "./turn-schemas.js";
+import { type Env, failures, inConversation, json, jsonRequest, newRoutes, type Routes } from "./routes.js";
+import { turnSchema } from "./schemas.js";
 
 const questionSchema = z
   .looseObject({
@@ -89,7 +89,7 @@ export function chatRoutes(service: Service): Routes {
       summary: "Ask a question",
       tags,
       middleware,
-      request: { body: json(questionSchema, "The user's message") },
+      request: { body: jsonRequest(questionSchema, "The user's message") },
       responses: turnResponses,
     }),
     (context) => {
@@ -112,7 +112,7 @@ export function chatRoutes(service: Service): Routes {
       middleware,
       request: {
         params: inConversation.extend({ approvalId: z.string() }),
-        body: json(z.object({ approved: z.boolean() }), "The user's answer"),
+        body: jsonRequest(z.object({ approved: z.boolean() }), "The user's answer"),
       },
       responses: turnResponses,
     }),

@@ -12,40 +12,15 @@ import {
 import type { Service } from "../service.js";
 import { turnsOf } from "../transcript.js";
 import { failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
-import { approvalSchema, turnSchema } from "./turn-schemas.js";
-
-const summarySchema = z
-  .object({ id: z.string(), title: z.string().optional(), createdAt: z.string(), updatedAt: z.string() })
-  .meta({ id: "ConversationSummary" });
-
-const pastTurnSchema = z
-  .object({
-    at: z.string(),
-    question: z.string(),
-    files: z.array(z.string()),
-    status: z.enum([...turnSchema.shape.status.options, "failed", "unfinished"]),
-    error: z.object({ code: z.string(), message: z.string() }).optional(),
-    ...turnSchema.pick({ answer: true, skills: true, usage: true, events: true }).shape,
-  })
-  .meta({ id: "PastTurn" });
-
-const conversationSchema = z
-  .object({
-    ...summarySchema.shape,
-    busy: z.boolean(),
-    approval: approvalSchema.optional(),
-    turns: z.array(pastTurnSchema),
-  })
-  .meta({ id: "Conversation" });
+import { conversationListSchema, conversationSchema, conversationSummarySchema } from "./schemas.js";
 
 const pageQuery = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(100),
   after: z.string().optional().meta({ description: "The `next` of the page before." }),
 });
-const pageSchema = z.object({ conversations: z.array(summarySchema), next: z.string().optional() });
 
 /** The owner and the folder are not for clients. */
-function shown({ id, title, createdAt, updatedAt }: ConversationSummary): z.infer<typeof summarySchema> {
+function shown({ id, title, createdAt, updatedAt }: ConversationSummary): z.infer<typeof conversationSummarySchema> {
   return { id, title, createdAt, updatedAt };
 }
 
@@ -87,7 +62,7 @@ export function conversationRoutes(service: Service): Routes {
       summary: "List your conversations, the most recently updated first",
       tags,
       request: { query: pageQuery },
-      responses: { 200: json(pageSchema, "One page"), ...failures },
+      responses: { 200: json(conversationListSchema, "One page"), ...failures },
     }),
     async (context) => {
       const { limit, after } = context.req.valid("query");
@@ -104,7 +79,7 @@ export function conversationRoutes(service: Service): Routes {
       path: "/conversations",
       summary: "Start an empty conversation, to upload into before the first question",
       tags,
-      responses: { 201: json(summarySchema, "The new conversation"), ...failures },
+      responses: { 201: json(conversationSummarySchema, "The new conversation"), ...failures },
     }),
     async (context) => {
       const { user } = context.var;

@@ -7,17 +7,13 @@ import { storeUpload } from "../files/upload.js";
 import type { Service } from "../service.js";
 import { download } from "./download.js";
 import { type Env, failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
+import { fileListSchema, fileSchema } from "./schemas.js";
 
 type FileHandler = (context: Context<Env>, id: string, path: string) => Promise<Response>;
 type FileRoute = Pick<RouteConfig, "summary" | "request" | "responses"> & { method: "get" | "put" | "delete" };
 
 const tags = ["Files"];
 const bytes = { "application/octet-stream": { schema: z.string().meta({ format: "binary" }) } };
-const storedSchema = z.object({ path: z.string(), bytes: z.number() });
-const listSchema = z.object({
-  files: z.array(storedSchema.extend({ modifiedAt: z.string() })),
-  truncated: z.boolean(),
-});
 const params = inConversation.extend({
   path: z.string().meta({ description: "Relative to the workspace. Its slashes may be encoded or not." }),
 });
@@ -49,7 +45,7 @@ export function fileRoutes(service: Service): Routes {
       summary: "List a conversation's files",
       tags,
       request: { params: inConversation },
-      responses: { 200: json(listSchema, "Its regular files, by path"), ...failures },
+      responses: { 200: json(fileListSchema, "Its regular files, by path"), ...failures },
     }),
     async (context) => {
       const { id } = await ownConversation(service, context.var.user, context.req.valid("param").id);
@@ -62,7 +58,7 @@ export function fileRoutes(service: Service): Routes {
       method: "put",
       summary: "Upload a file, or replace one",
       request: { body: { description: "The file's bytes, as they are", content: bytes } },
-      responses: { 201: json(storedSchema, "It is stored") },
+      responses: { 201: json(fileSchema, "It is stored") },
     },
     async (context, id, path) => {
       if (/^multipart\/form-data\b/i.test(context.req.header("content-type") ?? "")) {

@@ -1,24 +1,10 @@
-import { createRoute, z } from "@hono/zod-openapi";
+import { createRoute } from "@hono/zod-openapi";
 import { namesOf } from "../../adapters/ai-sdk/dialect.js";
 import { version } from "../../version.js";
 import { openWorkspace } from "../../workspace/workspace.js";
 import type { Service } from "../service.js";
 import { failures, json, newRoutes, type Routes } from "./routes.js";
-
-const infoSchema = z.object({
-  version: z.string(),
-  model: z.string(),
-  user: z.string(),
-  skills: z.int(),
-  sandbox: z.object({ name: z.string(), isolates: z.boolean() }),
-  limits: z.object({
-    maxBodyBytes: z.int(),
-    maxUploadBytes: z.int(),
-    maxWorkspaceBytes: z.int(),
-    maxTokens: z.int(),
-    maxActiveTurns: z.int(),
-  }),
-});
+import { infoSchema } from "./schemas.js";
 
 /** The route that tells a client what it is talking to, and as whom. */
 export function infoRoutes({ options, limits, workspaces }: Service): Routes {
@@ -33,8 +19,9 @@ export function infoRoutes({ options, limits, workspaces }: Service): Routes {
     (context) => {
       const { name, isolates } = openWorkspace({ root: workspaces, sandbox: options.sandbox }).sandbox;
       const model = namesOf(options.model).modelId;
-      const skills = options.library.skills.length;
-      return context.json({ version, model, user: context.var.user, skills, sandbox: { name, isolates }, limits }, 200);
+      const { user } = context.var;
+      const skillCount = options.library.skills.length;
+      return context.json({ version, model, user, skillCount, sandbox: { name, isolates }, limits }, 200);
     },
   );
 }

@@ -1,4 +1,4 @@
-import { OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
+import { OpenAPIHono, z } from "@hono/zod-openapi";
 import type { MiddlewareHandler } from "hono";
 import { methodNotAllowed } from "hono/method-not-allowed";
 import { SkillhostError } from "../../error.js";
@@ -25,6 +25,9 @@ const failureSchema = z
 /** The path parameter of every route under `/conversations/{id}`. */
 export const inConversation = z.object({ id: z.string() });
 
+/** Words to search for. */
+export const searchText = z.string().trim().max(4000);
+
 export function newRoutes(): Routes {
   return new OpenAPIHono<Env>({
     defaultHook(result) {
@@ -50,15 +53,23 @@ export function wrongMethod(app: Routes): MiddlewareHandler {
   });
 }
 
-/** A JSON body or response, for a route's description. */
-export function json<Schema extends z.ZodType>(
+interface Described<Schema> {
+  description: string;
+  content: { "application/json": { schema: Schema } };
+}
+
+/** A JSON response, for a route's description. */
+export function json<Schema extends z.ZodType>(schema: Schema, description: string): Described<Schema> {
+  return { description, content: { "application/json": { schema } } };
+}
+
+/** A request's JSON body. OpenAPI allows `required` here, and not in a response. */
+export function jsonRequest<Schema extends z.ZodType>(
   schema: Schema,
   description: string,
-): { description: string; required: true; content: { "application/json": { schema: Schema } } } {
-  return { description, required: true, content: { "application/json": { schema } } };
+): Described<Schema> & { required: true } {
+  return { ...json(schema, description), required: true };
 }
 
 /** The response of any route that fails. */
-export const failures = {
-  default: { description: "What went wrong", content: { "application/json": { schema: failureSchema } } },
-} satisfies RouteConfig["responses"];
+export const failures = { default: json(failureSchema, "What went wrong") };

@@ -3,19 +3,8 @@ import { traitsOf } from "../../agent/model-traits.js";
 import { openConversation } from "../../conversation/conversation.js";
 import { selectionOf } from "../../conversation/options.js";
 import type { Service, Setting } from "../service.js";
-import { failures, json, newRoutes, type Routes } from "./routes.js";
-import { searchText } from "./skill-schemas.js";
-
-const termSchema = z.object({ term: z.string(), fields: z.array(z.string()).readonly(), score: z.number() });
-const resultSchema = z.object({
-  name: z.string(),
-  description: z.string(),
-  score: z.number().meta({ description: "Compares within one list. 0 for a skill that is picked without ranking." }),
-  why: z.object({ terms: z.array(termSchema).readonly(), similarity: z.number().optional() }),
-  offered: z.enum(["description", "name", "no"]).meta({ description: "How much of it the model would be shown" }),
-  preloaded: z.boolean().meta({ description: "Whether preloading would pick it" }),
-});
-const searchSchema = z.object({ mode: z.enum(["full", "names", "search"]), results: z.array(resultSchema) });
+import { failures, json, newRoutes, type Routes, searchText } from "./routes.js";
+import { searchSchema } from "./schemas.js";
 
 interface Offer {
   readonly mode: z.infer<typeof searchSchema>["mode"];

@@ -12,10 +12,14 @@ import { isEnvName } from "../../workspace/survey.js";
 import { diagnosticsBySkill, shown, withoutHostPaths } from "../diagnostics.js";
 import type { Service } from "../service.js";
 import { download } from "./download.js";
-import { failures, json, newRoutes, type Routes } from "./routes.js";
-import { diagnosticSchema, pageQuery, searchText, skillListSchema, skillSchema } from "./skill-schemas.js";
+import { failures, json, newRoutes, type Routes, searchText } from "./routes.js";
+import { diagnosticListSchema, skillListSchema, skillSchema, skillSummarySchema } from "./schemas.js";
 
 const mostRanked = 200;
+const pageQuery = z.object({
+  limit: z.coerce.number().int().min(1).max(1000).default(100),
+  offset: z.coerce.number().int().min(0).default(0),
+});
 const named = z.object({ name: z.string() });
 
 /** Those whose name holds the text, with the name itself and then its beginnings first; then the best matches. */
@@ -67,11 +71,9 @@ export function skillRoutes({ options }: Service): Routes {
       const { q, limit, offset } = context.req.valid("query");
       const all = q ? await matching(library, q, context.req.raw.signal) : library.skills;
       const diagnostics = diagnosticsBySkill(library);
-      const skills = all.slice(offset, offset + limit).map(({ name, description, scope }) => ({
-        name,
-        description,
-        scope,
-        diagnostics: diagnostics.get(name)?.length ?? 0,
+      const skills = all.slice(offset, offset + limit).map((skill) => ({
+        ...skillSummarySchema.parse(skill),
+        diagnosticCount: diagnostics.get(skill.name)?.length ?? 0,
       }));
       return context.json({ skills, total: all.length }, 200);
     },
@@ -88,12 +90,12 @@ export function skillRoutes({ options }: Service): Routes {
     }),
     async (context) => {
       const skill = await load(library, context.req.valid("param").name);
-      const { name, description, scope, body, frontmatter, files, digest } = skill;
+      const { name, body } = skill;
       const tokens = { catalog: estimateTokens(catalogLine(skill)), instructions: estimateTokens(body) };
       const diagnostics = (diagnosticsBySkill(library).get(name) ?? []).map((each) => shown(library, each));
       const grants = { given: await openGrants(options.grants).find(skill), requested: requestedGrant(skill) };
-      const found = { name, description, scope, body, frontmatter, files, digest, tokens, diagnostics, grants };
-      return context.json(skillSchema.parse(found), 200);
+      // Parsing drops the fields that the schema does not name, such as the skill's folder.
+      return context.json(skillSchema.parse({ ...skill, tokens, diagnostics, grants }), 200);
     },
   );
 
@@ -119,10 +121,7 @@ export function skillRoutes({ options }: Service): Routes {
       summary: "List what was repaired, skipped or shadowed, errors first",
       tags,
       request: { query: pageQuery },
-      responses: {
-        200: json(z.object({ diagnostics: z.array(diagnosticSchema), total: z.int() }), "One page"),
-        ...failures,
-      },
+      responses: { 200: json(diagnosticListSchema, "One page"), ...failures },
     }),
     (context) => {
       const { limit, offset } = context.req.valid("query");

@@ -1,0 +1,136 @@
+// The bodies that the routes answer with. The OpenAPI document and the console's types are both made from these.
+import { z } from "@hono/zod-openapi";
+import { grantSchema } from "../../workspace/grants/schema.js";
+
+const count = z.int().min(0);
+const tokens = z.number().optional();
+
+const eventSchema = z
+  .looseObject({ type: z.string(), at: z.string() })
+  .meta({ id: "Event", description: "Its other fields depend on its type. New types may appear." });
+
+const approvalSchema = z
+  .looseObject({
+    id: z.string(),
+    tool: z.string(),
+    summary: z.string(),
+    concerns: z.array(z.looseObject({ kind: z.string(), message: z.string() })),
+  })
+  .meta({ id: "Approval" });
+
+export const turnSchema = z
+  .object({
+    status: z.enum(["done", "needs-approval", "limit", "aborted"]),
+    answer: z.string(),
+    conversationId: z.string(),
+    skills: z.array(z.string()),
+    usage: z.looseObject({ inputTokens: tokens, outputTokens: tokens, totalTokens: tokens }),
+    events: z.array(eventSchema),
+    approval: approvalSchema.optional(),
+  })
+  .meta({ id: "Turn" });
+
+export const conversationSummarySchema = z
+  .object({ id: z.string(), title: z.string().optional(), createdAt: z.string(), updatedAt: z.string() })
+  .meta({ id: "ConversationSummary" });
+
+const pastTurnSchema = z
+  .object({
+    at: z.string(),
+    question: z.string(),
+    files: z.array(z.string()),
+    status: z.enum([...turnSchema.shape.status.options, "failed", "unfinished"]),
+    error: z.object({ code: z.string(), message: z.string() }).optional(),
+    ...turnSchema.pick({ answer: true, skills: true, usage: true, events: true }).shape,
+  })
+  .meta({ id: "PastTurn" });
+
+export const conversationSchema = z
+  .object({
+    ...conversationSummarySchema.shape,
+    busy: z.boolean(),
+    approval: approvalSchema.optional(),
+    turns: z.array(pastTurnSchema),
+  })
+  .meta({ id: "Conversation" });
+
+export const conversationListSchema = z.object({
+  conversations: z.array(conversationSummarySchema),
+  next: z.string().optional(),
+});
+
+export const fileSchema = z.object({ path: z.string(), bytes: count });
+export const fileListSchema = z.object({
+  files: z.array(fileSchema.extend({ modifiedAt: z.string() })),
+  truncated: z.boolean(),
+});
+
+// Without `partial`, the document would call every part required.
+const grant = z.object(grantSchema.shape).partial().meta({ id: "Grant" });
+
+const diagnosticSchema = z
+  .object({
+    path: z.string(),
+    line: count.optional(),
+    level: z.enum(["error", "warning"]),
+    code: z.string(),
+    message: z.string(),
+  })
+  .meta({ id: "Diagnostic" });
+
+export const diagnosticListSchema = z.object({ diagnostics: z.array(diagnosticSchema), total: count });
+
+/** The library's `SkillSummary`, without what tells where the skill is on the host. */
+export const skillSummarySchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  scope: z.enum(["project", "user", "shipped"]),
+  whenToUse: z.string().optional(),
+  remote: z.literal(true).optional(),
+  invokedBy: z.enum(["user", "model"]).optional(),
+});
+
+export const skillListSchema = z.object({
+  skills: z.array(skillSummarySchema.extend({ diagnosticCount: count })),
+  total: count,
+});
+
+export const skillSchema = skillSummarySchema
+  .extend({
+    body: z.string(),
+    frontmatter: z.record(z.string(), z.unknown()),
+    files: z.array(z.string()),
+    digest: z.string(),
+    tokens: z
+      .object({ catalog: count, instructions: count })
+      .meta({ description: "Estimates of its line in the catalog, and of its body" }),
+    diagnostics: z.array(diagnosticSchema),
+    grants: z.object({ given: grant, requested: grant }),
+  })
+  .meta({ id: "Skill" });
+
+const termSchema = z.object({ term: z.string(), fields: z.array(z.string()).readonly(), score: z.number() });
+const resultSchema = z.object({
+  name: z.string(),
+  description: z.string(),
+  score: z.number().meta({ description: "Compares within one list. 0 for a skill that is picked without ranking." }),
+  why: z.object({ terms: z.array(termSchema).readonly(), similarity: z.number().optional() }),
+  offered: z.enum(["description", "name", "no"]).meta({ description: "How much of it the model would be shown" }),
+  preloaded: z.boolean().meta({ description: 'Whether `select: "preload"` would load it' }),
+});
+export const searchSchema = z.object({ mode: z.enum(["full", "names", "search"]), results: z.array(resultSchema) });
+
+export const infoSchema = z.object({
+  version: z.string(),
+  model: z.string(),
+  user: z.string(),
+  skillCount: count,
+  sandbox: z.object({ name: z.string(), isolates: z.boolean() }),
+  limits: z.object({
+    maxBodyBytes: count,
+    maxUploadBytes: count,
+    maxWorkspaceBytes: count,
+    maxTokens: count,
+    maxActiveTurns: count,
+  }),
+});
