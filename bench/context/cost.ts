@@ -42,12 +42,12 @@ async function measureWindow(
   }
 
   const ratios: number[] = [];
-  const rows = Object.entries(priceLists).map(([list, { lifetime }]) => {
+  const rows = Object.entries(priceLists).map(([list, { lifetimeSeconds }]) => {
     const costs = (contender: Contender): number[] =>
       bills.filter((bill) => bill.list === list && bill.contender === contender).map(({ cost }) => cost);
     const never = costs("never");
     const ratioOf = (contender: Contender): number => sum(costs(contender)) / sum(never);
-    if (lifetime > 0) ratios.push(ratioOf("cache-aware"));
+    if (lifetimeSeconds > 0) ratios.push(ratioOf("cache-aware"));
     const worst = Math.max(...costs("cache-aware").map((cost, index) => cost / Number(never[index])));
     return [list, ...[...contenders.map(ratioOf), worst].map((ratio) => figure(ratio, 3))];
   });

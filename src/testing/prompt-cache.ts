@@ -53,17 +53,17 @@ export function blocksOf({ tools = [], prompt }: MeteredRequest): Block[] {
 export function promptCache({
   read,
   write,
-  lifetime,
+  lifetimeSeconds,
 }: PriceList): (blocks: readonly Block[], at: number) => CacheReading {
   const root: Prefix = { usedAt: 0, longer: new Map() };
   return (blocks, at) => {
     const inputTokens = blocks.reduce((sum, { tokens }) => sum + tokens, 0);
-    if (lifetime === 0) return { inputTokens, cacheReadTokens: 0, cacheWriteTokens: 0, cost: inputTokens };
+    if (lifetimeSeconds === 0) return { inputTokens, cacheReadTokens: 0, cacheWriteTokens: 0, cost: inputTokens };
     let prefix = root;
     let cacheReadTokens = 0;
     for (const { digest, tokens } of blocks) {
       let next = prefix.longer.get(digest);
-      if (next && at - next.usedAt <= lifetime * 1000) cacheReadTokens += tokens;
+      if (next && at - next.usedAt <= lifetimeSeconds * 1000) cacheReadTokens += tokens;
       else {
         next = { usedAt: at, longer: new Map() };
         prefix.longer.set(digest, next);

@@ -51,7 +51,7 @@ test("moving a cache marker is no edit", () => {
 });
 
 test("with no cache every token costs the plain price", () => {
-  const meter = cacheMeter("anthropic", { lifetime: 0 });
+  const meter = cacheMeter("anthropic", { lifetimeSeconds: 0 });
   meter.record(request("one"), 0);
   meter.record(request("one"), 0);
   expect(meter.total).toMatchObject({ cacheReadTokens: 0, cacheWriteTokens: 0, cost: 2 * sizeOf("one") });
@@ -59,9 +59,9 @@ test("with no cache every token costs the plain price", () => {
 
 test("prices can be changed or replaced, and wrong ones are named", () => {
   expect(cacheMeter("anthropic", { write: 2 }).record(request("one")).cost).toBe(2 * sizeOf("one"));
-  expect(cacheMeter({ read: 0, write: 3, lifetime: 1 }).record(request("one")).cost).toBe(3 * sizeOf("one"));
+  expect(cacheMeter({ read: 0, write: 3, lifetimeSeconds: 1 }).record(request("one")).cost).toBe(3 * sizeOf("one"));
   expect(() => cacheMeter("claude")).toThrow(/no price list "claude".*anthropic/);
-  expect(() => cacheMeter({ read: 0.1, write: 1 })).toThrow(/lifetime must be a number/);
+  expect(() => cacheMeter({ read: 0.1, write: 1 })).toThrow(/lifetimeSeconds must be a number/);
   expect(() => cacheMeter("openai", { read: -1 })).toThrow(/read must be a number from 0 up, not -1/);
 });
 
