@@ -1,11 +1,19 @@
 export type { Approval, ApprovalRequest, Approve, Decision } from "./conversation/approval.js";
-export type { EvictionPolicy } from "./conversation/context/policies.js";
-export { type Conversation, type ConversationTool, openConversation } from "./conversation/conversation.js";
-export type { ConversationEvent } from "./conversation/events.js";
-export type { MessageFormat } from "./conversation/history.js";
+export type { CallOptions, CallOutcome } from "./conversation/calls.js";
+export type { Evictable, EvictionPolicy, EvictionSituation } from "./conversation/context/policies.js";
+export type { Summarizer } from "./conversation/context/summary.js";
+export {
+  type Conversation,
+  type ConversationTool,
+  openConversation,
+  type PreparedRequest,
+  type PrepareOptions,
+} from "./conversation/conversation.js";
+export type { ConversationEvent, Usage } from "./conversation/events.js";
+export type { MessageFormat, MessagePart, ToolCall } from "./conversation/history.js";
 export type { ConversationOptions, SkillOptions } from "./conversation/options.js";
 export type { ConversationState } from "./conversation/state.js";
-export type { ToolResult } from "./conversation/tool.js";
+export type { Action, ToolResult } from "./conversation/tool.js";
 export { SkillhostError } from "./error.js";
 export type { Chooser, IndexProgress, Library, LibraryChange, SearchResult } from "./library/library.js";
 export { type LibraryOptions, openLibrary } from "./library/open.js";

@@ -1,4 +1,10 @@
-export { createMeasures, type Measures, type MeasuresReport } from "../measures/measures.js";
+export {
+  createMeasures,
+  type Measures,
+  type MeasuresReport,
+  type SkillMeasures,
+  type TurnMeasures,
+} from "../measures/measures.js";
 export { memoryStore } from "../store/memory.js";
 export { postgresStore } from "../store/postgres/postgres.js";
 export { sqliteStore } from "../store/sqlite.js";
@@ -10,10 +16,11 @@ export type {
   ListQuery,
   Store,
   StoredConversation,
+  StoredEvent,
   TurnStore,
 } from "../store/store.js";
 export { type ApprovalAnswer, createSkillAgent, type SkillAgent, type TurnInput } from "./agent.js";
 export { chooseWith } from "./choose.js";
-export type { AgentOptions, RunOptions } from "./options.js";
+export type { AgentOptions, ModelSettings, RunOptions } from "./options.js";
 export type { StreamPart, TurnStream } from "./stream.js";
 export type { AgentEvent, Turn, TurnStatus } from "./turn.js";

@@ -11,6 +11,7 @@ export type ModelSettings = Pick<
   "temperature" | "topP" | "seed" | "maxOutputTokens" | "reasoning" | "headers" | "providerOptions"
 >;
 
+/** What `createSkillAgent` takes. */
 export interface AgentOptions extends SkillOptions {
   /** Any AI SDK language model. */
   readonly model: LanguageModel;
@@ -35,6 +36,7 @@ export interface AgentOptions extends SkillOptions {
   readonly guided?: boolean;
 }
 
+/** What one turn takes beside its input. */
 export interface RunOptions {
   /** Continues this conversation. Default: a new one. */
   readonly conversationId?: string;

@@ -31,15 +31,16 @@ export interface Verdict {
 /** A call with an effect is either decided on, or waits for the user. */
 export type Review = Verdict | { readonly approval: Approval };
 
+/** What `conversation.call` takes beside the call. */
 export interface CallOptions {
   readonly signal?: AbortSignal;
   /** The user's answer to an approval that this call returned earlier. The caller sees to it that it is used once. */
   readonly answer?: { readonly approval: Approval; readonly approved: boolean };
-  /** What was decided earlier. It stands, and the app is not asked again, if the call would still do the same. */
+  /** @internal What `review` decided. It stands, and the app is not asked again, if the call would still do the same. */
   readonly verdict?: Verdict;
   /** For one of the app's own tools: what it would do. It goes through the same approvals and events as ours. */
   readonly plan?: () => Promise<ToolResult | Action>;
-  /** Awaited just before the effect, so that a caller can first store that it has begun. */
+  /** @internal Awaited just before the effect, so that a caller can first store that it has begun. */
   readonly onStart?: () => Promise<void>;
 }
 

@@ -60,7 +60,7 @@ export function fixCatalog(session: Session): void {
 }
 
 /** Tells the user that the catalog leaves descriptions out, if it does. */
-export function catalogDiagnostic(session: Session): Diagnostic | undefined {
+function catalogDiagnostic(session: Session): Diagnostic | undefined {
   const { library, state } = session;
   const mode = state.catalog?.mode ?? "full";
   if (mode === "full") return undefined;

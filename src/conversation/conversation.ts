@@ -36,7 +36,7 @@ export interface PreparedRequest<Message> {
   readonly tools: Readonly<Record<string, ConversationTool>>;
   readonly messages: Message[];
   readonly boundTools: BoundTools;
-  /** This request, or an earlier one, did not start with the one before it. Signed reasoning may no longer fit. */
+  /** @internal Some request did not start with the one before it, so signed reasoning may no longer fit. */
   readonly edited: boolean;
 }
 
@@ -45,7 +45,7 @@ export interface PrepareOptions {
   readonly instructionTokens?: number;
   /** For the definition of each of its tools, bound ones included. */
   readonly toolTokens?: Readonly<Record<string, number>>;
-  /** The earlier requests cannot be made again as they were, because their record is lost. */
+  /** @internal The earlier requests cannot be made again as they were, because their record is lost. */
   readonly edited?: boolean;
   readonly signal?: AbortSignal;
 }
@@ -97,14 +97,17 @@ export class Conversation {
     return this.#session.state.id;
   }
 
+  /** @internal */
   get library(): Library {
     return this.#session.library;
   }
 
+  /** @internal */
   get workspace(): { readonly root: string } {
     return { root: this.#session.root };
   }
 
+  /** @internal */
   get contextWindow(): number {
     return this.#session.contextWindow;
   }
@@ -135,7 +138,7 @@ export class Conversation {
     return hotSkills(this.#session.ledger);
   }
 
-  /** The skills that were loaded for this turn without the model asking. */
+  /** @internal The skills that were loaded for this turn without the model asking. */
   get namedThisTurn(): readonly string[] {
     return this.#session.namedThisTurn;
   }
@@ -199,7 +202,7 @@ export class Conversation {
     return this.#queue.run(async () => (await import("./calls.js")).runCall(this.#session, call, options));
   }
 
-  /** For a framework that asks about approval before it runs a call. Give the verdict to `call`. */
+  /** @internal For a framework that asks about approval before it runs a call. Give the verdict to `call`. */
   review(call: ToolCall, options: CallOptions = {}): Promise<Review | undefined> {
     return this.#queue.run(async () => (await import("./calls.js")).reviewCall(this.#session, call, options));
   }

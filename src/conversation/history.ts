@@ -10,7 +10,7 @@ export interface ToolCall {
 }
 
 /** What a conversation needs to know of a message, whichever framework it comes from. */
-export type Part =
+export type MessagePart =
   | { readonly kind: "user"; readonly text: string }
   | { readonly kind: "text" | "system"; readonly text: string }
   | ({ readonly kind: "call" } & ToolCall)
@@ -18,7 +18,7 @@ export type Part =
 
 /** Reads and writes one framework's messages. Messages are never changed in place. */
 export interface MessageFormat<Message> {
-  parts(message: Message): Part[];
+  parts(message: Message): MessagePart[];
   /** A user message that holds one of our notes. */
   note(text: string): Message;
   /** A copy of a message in which the result of one call is this text. */
@@ -39,8 +39,8 @@ export interface Input {
 }
 
 /** A message's parts, and its estimated tokens: in all, and without its inputs. */
-export interface SizedMessage {
-  readonly parts: readonly Part[];
+interface SizedMessage {
+  readonly parts: readonly MessagePart[];
   readonly tokens: number;
   readonly replyTokens: number;
   readonly isSystem: boolean;

@@ -4,7 +4,7 @@ import type { ConversationState, Entry } from "./state.js";
 import { readFound, readMarker } from "./wording/tags.js";
 
 /** A skill that the model has read. */
-export interface Held {
+interface Held {
   /** `hot`: in force. `warm`: released, though its text is still there. `cold`: a stub has replaced it. */
   tier: "hot" | "warm" | "cold";
   /** The fingerprint of the body that the model has. */
@@ -34,7 +34,8 @@ export function openLedger(catalog: readonly (readonly [string, string])[] = [])
 }
 
 /** The ledger of a resumed conversation until it has seen the history. It knows tiers and versions, but no text. */
-export function rememberedLedger({ tiers, revisions, notes }: ConversationState): Ledger {
+export function rememberedLedger(state: ConversationState): Ledger {
+  const { tiers, revisions, notes } = state;
   const ledger = openLedger();
   const known = new Map(revisions);
   for (const skill of [...(tiers?.hot ?? []), ...(tiers?.released ?? [])]) {

@@ -1,4 +1,4 @@
-import type { MessageFormat, Part } from "./history.js";
+import type { MessageFormat, MessagePart } from "./history.js";
 
 /** The shape of the AI SDK's `ModelMessage`, as far as we read it. It is the default format. */
 export interface ChatMessage {
@@ -25,7 +25,7 @@ export function outputText(output: ContentPart["output"]): string {
   return typeof output?.value === "string" ? output.value : JSON.stringify(output?.value ?? null);
 }
 
-function partOf(part: ContentPart, role: string): Part {
+function partOf(part: ContentPart, role: string): MessagePart {
   const id = part.toolCallId ?? "";
   if (part.type === "tool-call" && !part.providerExecuted) {
     return { kind: "call", id, name: part.toolName ?? "", input: part.input };
@@ -36,7 +36,7 @@ function partOf(part: ContentPart, role: string): Part {
 
 /** Reads and writes messages of the AI SDK's shape. */
 export const modelMessages: MessageFormat<ChatMessage> = {
-  parts({ role, content }: ChatMessage): Part[] {
+  parts({ role, content }: ChatMessage): MessagePart[] {
     const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
     if (role === "user") return [{ kind: "user", text: parts.flatMap((part) => part.text ?? []).join("\n") }];
     if (role === "system") return parts.map((part) => ({ kind: "system", text: part.text ?? "" }));

@@ -57,6 +57,7 @@ export interface SkillOptions {
   readonly skillTools?: SkillTools;
 }
 
+/** What `openConversation` takes. */
 export interface ConversationOptions extends SkillOptions {
   /** The record from an earlier `conversation.state`, to resume byte for byte. */
   readonly state?: ConversationState;
@@ -64,7 +65,7 @@ export interface ConversationOptions extends SkillOptions {
   readonly id?: string;
   /** The names of the app's own tools. They may not clash with ours, and are listed when the model calls a wrong one. */
   readonly appTools?: readonly string[];
-  /** The client sends `boundTools.changes` inside the history, so a bound tool does not change the list of tools. */
+  /** @internal The client sends `boundTools.changes` inside the history, so the list of tools does not change. */
   readonly deferredTools?: boolean;
 }
 

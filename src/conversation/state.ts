@@ -33,34 +33,34 @@ export interface Catalog {
   skills: Listing;
 }
 
-/** The JSON record that an app keeps beside a conversation's messages. It confers no permission. */
+/** The JSON record that an app keeps, whole and unchanged, beside a conversation's messages. It confers no permission. */
 export interface ConversationState {
   version: 1;
   id: string;
-  /** The catalog as it was first sent. Absent while the library has had no skill. */
+  /** @internal The catalog as it was first sent. Absent while the library has had no skill. */
   catalog?: Catalog;
-  /** In the order in which they were appended. */
+  /** @internal In the order in which they were appended. */
   notes: Note[];
-  /** The last input that we have looked at. */
+  /** @internal The last input that we have looked at. */
   seen?: Anchor;
-  /** The check of the first input, which changes if the app summarises its history. */
+  /** @internal The check of the first input, which changes if the app summarises its history. */
   first?: string;
-  /** What the model gets in place of tools' results that were evicted or cut. */
+  /** @internal What the model gets in place of tools' results that were evicted or cut. */
   stubs?: { at: Anchor; text: string }[];
-  /** What it gets in place of everything before an input. */
+  /** @internal What it gets in place of everything before an input. */
   compacted?: { before: Anchor; summary: string; notes: Note[] };
-  /** Skills to evict in the next request. */
+  /** @internal Skills to evict in the next request. */
   evicting?: string[];
-  /** The calls that read a skill's file without naming the skill. */
+  /** @internal The calls that read a skill's file without naming the skill. */
   skillFiles?: [callId: string, skill: string][];
-  /** The skills in and out of force, in case the messages that say so are summarised away. */
+  /** @internal The skills in and out of force, in case the messages that say so are summarised away. */
   tiers?: { hot: string[]; released: string[] };
-  /** The version of each body in the context, for a call that comes before any `prepare`. */
+  /** @internal The version of each body in the context, for a call that comes before any `prepare`. */
   revisions?: [skill: string, revision: string][];
-  /** The digest of each skill that the model has read, as of when it was last told of that skill. */
+  /** @internal The digest of each skill that the model has read, as of when it was last told of that skill. */
   digests?: [skill: string, digest: string][];
-  /** The last request: its time, bound tools and estimated tokens, and how many more the provider counted. */
+  /** @internal The last request: its time, bound tools and estimated tokens, and how many more the provider counted. */
   sent?: { at: number; tools: string[]; tokens: number; unseenTokens: number };
-  /** Some request did not start with the one before it. */
+  /** @internal Some request did not start with the one before it. */
   edited?: true;
 }

@@ -8,13 +8,13 @@ import type { Workspace } from "../workspace/workspace.js";
 export interface ToolResult {
   readonly text: string;
   readonly isError?: boolean;
-  /** Set when the call ran a skill's script, through whichever tool. */
+  /** @internal Set when the call ran a skill's script, through whichever tool. */
   readonly script?: { readonly skill: string; readonly path: string };
-  /** Set when the call read a skill's file, through whichever tool. */
+  /** @internal Set when the call read a skill's file, through whichever tool. */
   readonly file?: { readonly skill: string; readonly path: string };
   /** Set when a command ran. Null if it was ended by a signal. */
   readonly exitCode?: number | null;
-  /** The result in a framework's own form, when the tool is one of the app's. */
+  /** @internal The result in a framework's own form, when the tool is one of the app's. */
   readonly native?: unknown;
 }
 
@@ -24,7 +24,7 @@ export interface Action {
   readonly summary: string;
   /** Why the user must agree first. With none it runs at once, unless the app's hook objects. */
   readonly concerns: readonly Concern[];
-  /** The skills whose files it could run, as they were when it was planned. */
+  /** @internal The skills whose files it could run, as they were when it was planned. */
   readonly skills?: readonly Skill[];
   /** `granted`: the user also gave the grants that its concerns name. */
   run(signal?: AbortSignal, granted?: boolean): Promise<ToolResult>;

@@ -20,10 +20,10 @@ export interface Activity {
 }
 
 /** The provider's own counts. One that it never gave is `null`. */
-export type ProviderTokens = Record<"input" | "output" | "cacheRead" | "cacheWrite", number | null>;
+type ProviderTokens = Record<"input" | "output" | "cacheRead" | "cacheWrite", number | null>;
 
 /** Our estimates, summed over requests: text that stays in the context counts each time that it is sent. */
-export type EstimatedTokens = Record<keyof ContextSize | "saved", number>;
+type EstimatedTokens = Record<keyof ContextSize | "saved", number>;
 
 /** The measures of one turn, or of many. */
 export interface Tally extends Activity {

@@ -35,7 +35,7 @@ export function resultsIn(request) {
 export const occurrences = (text: string, part: string) => text.split(part).length - 1;
 
 /** A request as the pieces that a prompt cache sees, in its order. */
-export function piecesOf({ tools, prompt }) {
+function piecesOf({ tools, prompt }) {
   const parts = prompt.flatMap(({ role, content }) => [content].flat().map((part) => [role, part]));
   return [tools ?? [], ...parts].map((piece) => JSON.stringify(piece));
 }

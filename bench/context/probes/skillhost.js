@@ -81,15 +81,19 @@ async function converse() {
 /** @param {import("ai").ModelMessage[]} messages */
 async function timeConversation(messages) {
   const conversation = openConversation(options);
+  let tokens = 0;
+  conversation.on("context.prepared", (event) => {
+    tokens = event.tokens.total;
+  });
   for (const [index, { role }] of messages.slice(0, most).entries()) {
     if (role === "assistant") continue;
     const history = messages.slice(0, index + 1);
     const start = performance.now();
     await conversation.prepare(history);
-    const { sent } = conversation.state;
+    void conversation.state;
     if (history.length < fewest) continue;
     samples[role === "user" ? "turnStart" : "step"].push(performance.now() - start);
-    samples.tokens.push(Number(sent?.tokens));
+    samples.tokens.push(tokens);
   }
 }
 

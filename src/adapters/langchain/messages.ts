@@ -1,6 +1,6 @@
 import { AIMessage, type BaseMessage, HumanMessage, ToolMessage, type UsageMetadata } from "@langchain/core/messages";
 import type { Usage } from "../../conversation/events.js";
-import type { MessageFormat, Part, ToolCall } from "../../conversation/history.js";
+import type { MessageFormat, MessagePart, ToolCall } from "../../conversation/history.js";
 
 /** The tool calls in a message. */
 export function callsIn(message: BaseMessage | undefined): ToolCall[] {
@@ -15,12 +15,12 @@ export function withText({ id, name, tool_call_id, status, artifact }: ToolMessa
 
 /** Reads and writes LangChain's messages. */
 export const langChainMessages: MessageFormat<BaseMessage> = {
-  parts(message: BaseMessage): Part[] {
+  parts(message: BaseMessage): MessagePart[] {
     const { type, text } = message;
     if (ToolMessage.isInstance(message)) return [{ kind: "result", id: message.tool_call_id, text }];
     if (type === "human") return [{ kind: "user", text }];
     if (type === "system") return [{ kind: "system", text }];
-    return [{ kind: "text", text }, ...callsIn(message).map((call): Part => ({ kind: "call", ...call }))];
+    return [{ kind: "text", text }, ...callsIn(message).map((call): MessagePart => ({ kind: "call", ...call }))];
   },
   note: (text: string): BaseMessage => new HumanMessage(text),
   withResult: (message: BaseMessage, _: string, text: string): BaseMessage => withText(message as ToolMessage, text),

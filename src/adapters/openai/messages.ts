@@ -1,5 +1,5 @@
 import type { Usage } from "../../conversation/events.js";
-import type { MessageFormat, Part, ToolCall } from "../../conversation/history.js";
+import type { MessageFormat, MessagePart, ToolCall } from "../../conversation/history.js";
 
 /** A message of the Chat Completions API, as far as we read it. */
 export interface CompletionMessage {
@@ -46,13 +46,13 @@ export function textOf({ content }: CompletionMessage): string {
 
 /** Reads and writes messages of the Chat Completions API. */
 export const completionMessages: MessageFormat<CompletionMessage> = {
-  parts(message: CompletionMessage): Part[] {
+  parts(message: CompletionMessage): MessagePart[] {
     const { role, tool_call_id: id = "", tool_calls } = message;
     const text = textOf(message);
     if (role === "tool") return [{ kind: "result", id, text }];
     if (role === "user") return [{ kind: "user", text }];
     if (role === "system" || role === "developer") return [{ kind: "system", text }];
-    const calls = (tool_calls ?? []).map(({ id, function: called }): Part => {
+    const calls = (tool_calls ?? []).map(({ id, function: called }): MessagePart => {
       return { kind: "call", id, name: called?.name ?? "", input: argumentsOf(called?.arguments ?? "") };
     });
     return [{ kind: "text", text }, ...calls];

@@ -67,7 +67,7 @@ export function startsWithFile({ rest }: ExampleCommand): boolean {
 }
 
 /** A path as one word of a command. */
-export function quoted(path: string): string {
+function quoted(path: string): string {
   const word = path.startsWith("-") ? `./${path}` : path;
   if (/^[\p{L}\p{N}_./-]+$/u.test(word)) return word;
   return word.includes("'") ? `"${word}"` : `'${word}'`;

@@ -13,9 +13,11 @@ export interface ToolChange {
   readonly removed: readonly string[];
 }
 
-/** The bound tools of a request: those that the model may call now, and how that came about. */
+/** The bound tools of a request. */
 export interface BoundTools {
+  /** The names of those that the model may call now. */
   readonly available: readonly string[];
+  /** @internal How that came about. */
   readonly changes: readonly ToolChange[];
 }
 

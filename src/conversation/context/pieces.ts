@@ -21,8 +21,8 @@ export interface Piece {
 }
 
 /** The first input that compaction has left. */
-export function firstKept({ compacted }: ConversationState): number {
-  return compacted?.before.input ?? 0;
+export function firstKept(state: ConversationState): number {
+  return state.compacted?.before.input ?? 0;
 }
 
 function pieceOfNote(at: number, note: Note): Piece {

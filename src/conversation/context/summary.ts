@@ -1,4 +1,4 @@
-import type { Part } from "../history.js";
+import type { MessagePart } from "../history.js";
 import type { Session } from "../session.js";
 import { clipToTokens, estimateTokens, fitting } from "../tokens.js";
 import { summaryQuestion, transcriptLine } from "../wording/context.js";
@@ -14,12 +14,12 @@ export type Summarizer = (question: {
 }) => Promise<string>;
 
 /** The parts before the cut as the model has them, less skills' own text. */
-function partsBefore(session: Session, { history }: Draft, pieces: readonly Piece[], cut: number): Part[] {
+function partsBefore(session: Session, { history }: Draft, pieces: readonly Piece[], cut: number): MessagePart[] {
   const results = new Map(pieces.flatMap((piece) => (piece.input?.call ? [[piece.input.call.id, piece]] : [])));
   return history.messages
     .slice(firstMessage(session, history), history.inputs[cut]?.startsAt)
     .flatMap(({ parts }) => parts)
-    .flatMap((part): Part[] => {
+    .flatMap((part): MessagePart[] => {
       if (part.kind !== "result") return part.kind === "system" || (part.kind === "text" && !part.text) ? [] : [part];
       const piece = results.get(part.id);
       const isSkillText = piece?.fileOf !== undefined || (piece?.entry && piece.entry.kind !== "used");
@@ -28,7 +28,7 @@ function partsBefore(session: Session, { history }: Draft, pieces: readonly Piec
 }
 
 /** With no model: the start of each thing that was said or called, and of the newest ones if there are too many. */
-function excerpts(earlier: string, parts: readonly Part[], budget: number): string {
+function excerpts(earlier: string, parts: readonly MessagePart[], budget: number): string {
   const lines = parts.flatMap((part) =>
     part.kind === "result" ? [] : transcriptLine(part, part.kind === "call" ? 30 : 80),
   );
@@ -42,7 +42,7 @@ function excerpts(earlier: string, parts: readonly Part[], budget: number): stri
 async function byModel(
   ask: Summarizer,
   earlier: string,
-  parts: readonly Part[],
+  parts: readonly MessagePart[],
   window: number,
   budget: number,
   signal?: AbortSignal,

@@ -1,5 +1,5 @@
 // What a model reads when something has left its context.
-import type { Part } from "../history.js";
+import type { MessagePart } from "../history.js";
 import { clipToTokens } from "../tokens.js";
 import { asText, evictedTag, noteTag } from "./tags.js";
 
@@ -37,7 +37,7 @@ export function summaryNote(summary: string, request: string | undefined): strin
 }
 
 /** One part of a conversation, on one line. */
-export function transcriptLine(part: Part, tokens: number): string {
+export function transcriptLine(part: MessagePart, tokens: number): string {
   const whole = part.kind === "call" ? `${part.name} ${JSON.stringify(part.input)}` : part.text;
   const shown = clipToTokens(whole, tokens);
   const speaker = { user: "User", text: "Assistant", call: "Call", result: "Result", system: "System" }[part.kind];
