@@ -6,6 +6,9 @@ import type { Command, Policy, Sandbox } from "./sandbox.js";
 
 const privateHome = "/run/home";
 
+/** bwrap's own limit, which also counts what it would read through `--args`. */
+const mostArguments = 9000;
+
 /** What every command has of its own. */
 const privatePlaces = [
   { path: "/proc", options: ["--proc", "/proc"] },
@@ -15,7 +18,7 @@ const privatePlaces = [
 ];
 
 /** The arguments of `bwrap` that run `command` among `mounts`. The environment is not among them: `ps` shows these. */
-export function bubblewrapArguments(command: Command, network: Policy["network"], mounts: readonly Mount[]): string[] {
+function bubblewrapArguments(command: Command, network: Policy["network"], mounts: readonly Mount[]): string[] {
   const steps = [...privatePlaces, ...mounts.map((mount) => ({ path: mount.path, options: optionsFor(mount) }))];
   return [
     "--unshare-all",
@@ -62,8 +65,14 @@ export const bubblewrapSandbox: Sandbox = {
     if (bwrap === undefined) throw new SkillhostError("sandbox-unavailable", notInstalled("bubblewrap"));
     const limits = limitPrefix(policy.limits);
     const { mounts, release } = layOut(policy, command.env);
+    const args = bubblewrapArguments(command, policy.network, mounts);
+    if (args.length > mostArguments) {
+      release();
+      const cause = `Bubblewrap cannot guard ${mounts.length} paths: there are too many repositories and .env files.`;
+      throw new SkillhostError("command-not-started", `${cause} Choose a smaller folder as the workspace.`);
+    }
     return {
-      argv: [...limits, bwrap, ...bubblewrapArguments(command, policy.network, mounts)],
+      argv: [...limits, bwrap, ...args],
       cwd: command.cwd,
       // bwrap itself starts with no more than this, because /proc/1/environ shows its variables inside.
       env: { HOME: privateHome, ...command.env },
@@ -95,8 +104,9 @@ function probe(): string | undefined {
   if (status === 0) return undefined;
   const cause = error?.message ?? (stderr.trim().split("\n")[0] || `it ended with ${signal ?? status}`);
   return (
-    `Bubblewrap is installed but cannot start a sandbox (${cause}). It needs user namespaces: ` +
-    "on Ubuntu, allow them for bwrap in an AppArmor profile; in a container, allow them in its security options."
+    `Bubblewrap is installed but cannot start a sandbox (${cause}). It needs user namespaces. ` +
+    'On Ubuntu 24.04, give bwrap an AppArmor profile that allows "userns". In Docker, set the security options ' +
+    "seccomp, apparmor and systempaths to unconfined. skillhost's docs/security.md has the steps."
   );
 }
 

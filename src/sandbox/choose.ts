@@ -15,7 +15,7 @@ const linuxSandbox: Sandbox = {
       return bubblewrapSandbox.wrap(command, policy);
     const problem = runtimeProblem();
     if (problem === undefined) return runtimeSandbox.wrap(command, policy);
-    const message = `The command was not run, because its network cannot be limited to ${policy.network.join(", ")}.`;
+    const message = `The network cannot be limited to ${policy.network.join(", ")}.`;
     throw new SkillhostError("sandbox-unavailable", `${message} ${problem}`);
   },
 };

@@ -99,6 +99,6 @@ function literal(path: string): string {
   if (path.search(patternCharacters) < 0) return path;
   throw new SkillhostError(
     "command-not-started",
-    `The command was not run: sandbox-runtime cannot guard ${path}, because of the *, ?, [ or ] in its path. Rename it.`,
+    `sandbox-runtime cannot guard ${path}, because of the *, ?, [ or ] in its path. Rename it.`,
   );
 }

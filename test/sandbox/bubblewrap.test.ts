@@ -33,6 +33,13 @@ describe.runIf(hasBubblewrap)("bubblewrap", () => {
     expect((await run(sandbox, "test -e /etc/hosts", { network: "all" })).exitCode).toBe(0);
   });
 
+  test("says what to do about more paths than bwrap takes", async () => {
+    const names = Array.from({ length: 3000 }, (_, index) => `.env.${index}`);
+    const cwd = folderWith(Object.fromEntries(names.map((name) => [name, ""])));
+    const hidden = names.map((name) => join(cwd, name));
+    await expect(run(sandbox, "true", { cwd, hidden })).rejects.toThrow("Choose a smaller folder");
+  });
+
   test("refuses a list of domains", async () => {
     await expect(run(sandbox, "true", { network: ["a.test"] })).rejects.toMatchObject({ code: "sandbox-unavailable" });
   });
