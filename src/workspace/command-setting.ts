@@ -2,11 +2,10 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { quote } from "shlex";
 import type { Command, Policy } from "../sandbox/sandbox.js";
-import { installerSettings } from "./environment.js";
 import { isEmpty } from "./grants/combine.js";
 import type { Grant } from "./grants/grant.js";
 import { grantableFolderOf } from "./grants/normalize.js";
-import { guardedPaths } from "./guarded.js";
+import { guardedPaths, hiddenIn } from "./guarded.js";
 import { attempt, realPathOf, statOf } from "./paths.js";
 import type { CommandPlan } from "./plan.js";
 import { findProgram, programFolders } from "./programs.js";
@@ -14,26 +13,16 @@ import type { Reach } from "./reach.js";
 import { secretValues } from "./secrets.js";
 import type { Powers } from "./terms.js";
 import { trustedProgramFolders } from "./trust.js";
+import { certificateVariables, hostVariables, openProxyVariables } from "./variables.js";
 
 const limits = { memoryBytes: 2 * 1024 ** 3, fileBytes: 1024 ** 3 };
 
 /** Linux allows 128 KiB in one argument. */
 const maxLineBytes = 100_000;
 
-const certificateVariables = [
-  "SSL_CERT_FILE",
-  "SSL_CERT_DIR",
-  "REQUESTS_CA_BUNDLE",
-  "CURL_CA_BUNDLE",
-  "NODE_EXTRA_CA_CERTS",
-];
-const proxyVariables = ["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]);
-
-/** What a network grant needs in order to work behind a company's proxy. A proxy's password is a secret of its own. */
-function networkSettings({ grant }: Powers): Record<string, string> {
-  if (!grant.network) return {};
-  const proxies = grant.network === "all" ? proxyVariables.filter((name) => !process.env[name]?.includes("@")) : [];
-  return secretValues([...certificateVariables, ...proxies]);
+/** What a network grant needs in order to work behind a company's proxy. A list of domains has a proxy of ours. */
+function networkVariables({ network }: Grant): Record<string, string> {
+  return { ...(network && certificateVariables()), ...(network === "all" && openProxyVariables()) };
 }
 
 function existing(paths: readonly string[]): string[] {
@@ -48,15 +37,15 @@ function granted(grant: Grant, access: "read" | "write"): string[] {
 /** What the command may touch. */
 export function policyFor(reach: Reach, plan: CommandPlan, { grant, environment }: Powers): Policy {
   const guarded = guardedPaths(reach);
-  const skills = [...reach.skills.map((skill) => skill.folder), ...plan.reached];
-  const certificates = grant.network ? Object.values(secretValues(certificateVariables)) : [];
+  const skills = [...new Set([...reach.skills.map((skill) => skill.folder), ...plan.reached])];
+  const certificates = grant.network ? Object.values(certificateVariables()) : [];
   return {
     writable: [reach.root, plan.temporary, ...granted(grant, "write")],
     readable: [
       ...new Set([...skills, ...(environment?.folders ?? []), ...granted(grant, "read"), ...existing(certificates)]),
     ],
     protected: [...new Set([...guarded.protected, ...skills, ...(grant.git ? [] : guarded.git)])],
-    hidden: guarded.hidden,
+    hidden: [...new Set([...guarded.hidden, ...skills.flatMap((folder) => hiddenIn(folder))])],
     network: grant.network?.length ? grant.network : "none",
     limits,
   };
@@ -86,7 +75,7 @@ export function commandFor(reach: Reach, plan: CommandPlan, powers: Powers): Com
     argv: [findProgram("bash", folders) ?? "/bin/sh", "-c", line],
     cwd: reach.root,
     env: {
-      ...(sandbox.isolates ? networkSettings(powers) : installerSettings(/(?:^|[\s;&|(/])uvx?\s/.test(plan.line))),
+      ...(sandbox.isolates ? networkVariables(grant) : hostVariables(/(?:^|[\s;&|(/])uvx?\s/.test(plan.line))),
       ...secretValues(grant.secrets ?? []),
       ...environment?.env,
       PATH: folders.join(delimiter),

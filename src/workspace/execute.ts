@@ -1,18 +1,22 @@
-import { mkdirSync } from "node:fs";
+import { accessSync, constants, mkdirSync } from "node:fs";
 import { rm, rmdir } from "node:fs/promises";
 import { type Ending, runCommand } from "../sandbox/run.js";
 import { commandFor, policyFor } from "./command-setting.js";
 import { collectChanges, copySkill, type SkillCopy } from "./copies.js";
+import { declaredBy } from "./dependencies/needs.js";
+import { type OldPython, oldPythonIn, oldPythonOnPath } from "./dependencies/python-version.js";
 import { without } from "./grants/combine.js";
 import type { Grant } from "./grants/grant.js";
 import { SecretMask } from "./grants/mask.js";
 import { type Output, OutputCapture } from "./output.js";
+import { attempt } from "./paths.js";
 import type { CommandPlan } from "./plan.js";
 import { missingPrograms } from "./programs.js";
 import type { Reach } from "./reach.js";
 import { secretValues } from "./secrets.js";
 import type { Powers } from "./terms.js";
-import { wantsOf } from "./wants.js";
+import { trustedProgramFolders } from "./trust.js";
+import { failedToWrite, wantsOf } from "./wants.js";
 import { withheldEvals } from "./withheld.js";
 
 /** A command's time limit in seconds, and the most that may be asked for. */
@@ -29,6 +33,10 @@ export interface Outcome extends Ending {
   readonly missing: readonly string[];
   /** If it failed in the sandbox: the grants that it seems to have lacked. */
   readonly wants: Grant;
+  /** If a skill's script failed: the Python that it ran on, where that is older than it asks for. */
+  readonly oldPython?: OldPython;
+  /** If it failed to write, and the user may not write to the workspace either: that folder. */
+  readonly unwritable?: string;
 }
 
 /** Runs a plan in the workspace. `typed` is the command as the model wrote it. */
@@ -59,11 +67,36 @@ export async function execute(
     const output = capture.finish();
     const shown = "text" in output ? output.text : `${output.head}\n${output.tail}`;
     const wants = sandbox.isolates && ending.exitCode ? wantsOf(shown, options.typed, reach.root, grant) : {};
-    return { ...ending, output, seconds, collected, missing: missingPrograms(shown), wants: without(wants, grant) };
+    const outcome = {
+      ...ending,
+      output,
+      seconds,
+      collected,
+      missing: missingPrograms(shown),
+      wants: without(wants, grant),
+    };
+    if (!ending.exitCode) return outcome;
+    const unwritable = failedToWrite(shown) && !isWritable(reach.root) ? reach.root : undefined;
+    return { ...outcome, unwritable, oldPython: await oldPythonOf(reach, plan, powers) };
   } finally {
     // It is usually empty. One that the command made undeletable is no reason to lose its result.
     await rmdir(plan.temporary)
       .catch(() => rm(plan.temporary, { recursive: true, force: true }))
       .catch(() => undefined);
   }
+}
+
+function isWritable(folder: string): boolean {
+  return attempt(() => accessSync(folder, constants.W_OK) === undefined) ?? false;
+}
+
+async function oldPythonOf(
+  reach: Reach,
+  { script, plain }: CommandPlan,
+  { environment }: Powers,
+): Promise<OldPython | undefined> {
+  const range = script && declaredBy(script.skill).scripts.get(script.path)?.requiresPython;
+  if (!range) return undefined;
+  if (environment?.env.VIRTUAL_ENV) return oldPythonIn(environment, range);
+  return oldPythonOnPath(plain?.launcher?.[0] ?? "python3", range, trustedProgramFolders(reach));
 }

@@ -67,6 +67,19 @@ export function missingPrograms(output: string): string[] {
   return [...names].filter((name) => !findProgram(name));
 }
 
+const installHints: readonly (readonly [RegExp, string])[] = [
+  [/^uvx?$/, "Install it with `pip install uv` or `brew install uv`: https://docs.astral.sh/uv/"],
+  [/^python3?$/, "Install it with `apt install python3` or `brew install python`."],
+  [/^(?:node|npm|npx)$/, "Install it from https://nodejs.org/"],
+  [/^rg$/, "Install it with `apt install ripgrep` or `brew install ripgrep`."],
+  [/^pdftotext$/, "Install it with `apt install poppler-utils` or `brew install poppler`."],
+];
+
+/** How to get a program, where its name alone does not tell. */
+export function installHint(program: string): string | undefined {
+  return installHints.find(([names]) => names.test(program))?.[1];
+}
+
 /** Whether a file is a script for a shell, by its extension or `#!` line. */
 export function isShellScript(path: string): boolean {
   if (extname(path) !== "") return /\.(?:ba|z)?sh$/.test(path);

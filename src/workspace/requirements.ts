@@ -3,22 +3,16 @@ import { quote } from "shlex";
 import { requirementsOf } from "../skill/requirements.js";
 import type { Skill } from "../skill/skill.js";
 import { preparedEnvironment } from "./dependencies/environment.js";
-import { installHint } from "./dependencies/hints.js";
 import { declaredBy, needsOf } from "./dependencies/needs.js";
 import { listed } from "./dependencies/packages.js";
 import { isEmpty, without } from "./grants/combine.js";
 import { describeGrant, grantCommand } from "./grants/describe.js";
 import type { Grant } from "./grants/grant.js";
 import { requestedGrant } from "./grants/requested.js";
-import { findProgram, interpreterFor } from "./programs.js";
-
-export { installHint };
+import { findProgram, installHint, interpreterFor } from "./programs.js";
 
 /** Something that a skill needs and does not have here. */
 export interface Lack {
-  readonly kind: "program" | "package" | "variable" | "grant" | "system";
-  /** The things; for a program or a system, those of which one would do. */
-  readonly names: readonly string[];
   /** What is missing and how to get it. */
   readonly message: string;
 }
@@ -40,11 +34,7 @@ export function lacksOf(skill: Skill, grant: Grant = {}, inDatabase = false): La
     ...lacksOfPermission(skill, env, grant, inDatabase),
   ];
   if (os.length > 0 && !os.includes(process.platform)) {
-    lacks.push({
-      kind: "system",
-      names: os,
-      message: `It is for ${os.join(" or ")}, and this is ${process.platform}.`,
-    });
+    lacks.push({ message: `It is for ${os.join(" or ")}, and this is ${process.platform}.` });
   }
   return lacks;
 }
@@ -65,17 +55,17 @@ function lackOfProgram(names: readonly string[]): Lack {
   const missing =
     names.length === 1 ? `The program ${names[0]} is not installed` : `None of ${names.join(", ")} is installed`;
   const cure = installHint(names[0] ?? "") ?? "Install it with your system's package manager.";
-  return { kind: "program", names, message: `${missing}. ${cure}` };
+  return { message: `${missing}. ${cure}` };
 }
 
 function lacksOfPackages(skill: Skill, names: readonly string[]): Lack[] {
   const [refused] = declaredBy(skill).refused;
-  if (refused) return [{ kind: "package", names, message: `Its packages cannot be installed. ${refused}` }];
+  if (refused) return [{ message: `Its packages cannot be installed. ${refused}` }];
   if (names.length === 0) return [];
   const more = names.length > maxPackagesShown ? ` and ${names.length - maxPackagesShown} more` : "";
   const cure = `Running its script will offer to install them, or the user can run \`skillhost prepare ${quote(skill.name)}\`.`;
   const message = `Its packages are not prepared: ${names.slice(0, maxPackagesShown).join(", ")}${more}. ${cure}`;
-  return [{ kind: "package", names, message }];
+  return [{ message }];
 }
 
 function lacksOfPermission(skill: Skill, variables: readonly string[], grant: Grant, inDatabase: boolean): Lack[] {
@@ -84,7 +74,7 @@ function lacksOfPermission(skill: Skill, variables: readonly string[], grant: Gr
   for (const name of variables) {
     const isGranted = grant.secrets?.includes(name) === true;
     const command = commandFor({ secrets: [name] });
-    const report = (message: string): number => lacks.push({ kind: "variable", names: [name], message });
+    const report = (message: string): number => lacks.push({ message });
     if (!process.env[name]) {
       report(`The variable ${name} is not set. The user can export it${isGranted ? "" : ` and run ${command}`}.`);
     } else if (!isGranted) report(`The variable ${name} is set but not granted. The user can run ${command}.`);
@@ -93,7 +83,7 @@ function lacksOfPermission(skill: Skill, variables: readonly string[], grant: Gr
   if (!isEmpty(wanted)) {
     const asked = describeGrant(wanted);
     const message = `It asks for ${asked}, which is not granted. The user can run ${commandFor(wanted)}.`;
-    lacks.push({ kind: "grant", names: [asked], message });
+    lacks.push({ message });
   }
   return lacks;
 }

@@ -4,8 +4,11 @@ import { hostSandbox } from "../sandbox/host.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { Skill } from "../skill/skill.js";
 import { type Concern, wideWorkspace } from "./concern.js";
-import { type Environment, preparedEnvironment, prepareEnvironment } from "./dependencies/environment.js";
-import { needsOf, type Packages, packagesRunWith } from "./dependencies/needs.js";
+import { packagesRunWith } from "./dependencies/asked.js";
+import { preparedEnvironment, prepareEnvironment } from "./dependencies/environment.js";
+import type { Environment } from "./dependencies/installer.js";
+import { declaredBy, needsOf } from "./dependencies/needs.js";
+import type { Packages } from "./dependencies/packages.js";
 import { usesEnvironment } from "./environment-use.js";
 import { allowsCall } from "./grants/allowed-tools.js";
 import { isEmpty, without } from "./grants/combine.js";
@@ -59,7 +62,10 @@ function supplierOf(reach: Reach, { script, plain }: CommandPlan, call: CommandC
     const { python, node } = needsOf(script.skill);
     const program = basename(plain?.launcher?.[0] ?? "");
     const needed = program.startsWith("python") ? python : program === "node" ? node : [...python, ...node];
-    if (needed.length > 0 || packagesWith(call).length > 0) return script.skill;
+    // It is not held up by what the skill's other scripts need, but it shares their packages once they are there.
+    const needsNone = plain && declaredBy(script.skill).scripts.get(script.path)?.needsNoPackages;
+    const isNeeded = needsNone ? preparedEnvironment(script.skill) !== undefined : needed.length > 0;
+    if (isNeeded || packagesWith(call).length > 0) return script.skill;
   }
   if (plain) return undefined;
   return reach.skills.findLast((skill) => usesEnvironment(call.text, reach.root, preparedEnvironment(skill)));

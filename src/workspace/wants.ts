@@ -19,6 +19,11 @@ function outsidePaths(lines: readonly string[], complaint: RegExp, command: stri
   return [...folders].filter((folder) => folder && command.includes(folder) && !isWithin(root, folder)).slice(0, 2);
 }
 
+/** Whether a command's output complains that something could not be written. */
+export function failedToWrite(output: string): boolean {
+  return readOnly.test(output) || /permission denied|EACCES/i.test(output);
+}
+
 /** What a command that failed in the sandbox seems to have lacked. */
 export function wantsOf(output: string, command: string, root: string, had: Grant): Grant {
   const lines = output.split("\n").map((line) => line.slice(0, 1000));

@@ -154,3 +154,11 @@ test("the workspace cannot stand in for a shipped script, its imports or its int
     (await namesake.plan("run_skill_script", { skill_name: "data-analysis", script: "a.py" })).concerns,
   ).toHaveLength(1);
 });
+
+test.skipIf(process.getuid?.() === 0)("a failure to write names a workspace that is read-only", async () => {
+  const { root, sh } = await setting({ "work/a.txt": "" });
+  chmodSync(root, 0o555);
+  onTestFinished(() => chmodSync(root, 0o755));
+  expect((await sh("touch b.txt")).text).toContain("The workspace is read-only");
+  expect((await sh("false")).text).toBe("[Exit code 1]");
+});

@@ -1,11 +1,14 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readdirSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
 import { dirname, join } from "node:path";
-import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
+import { afterEach, beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { openLibrary } from "../../src/library/open.js";
 import type { Skill } from "../../src/skill/skill.js";
+import { packagesAskedFor, packagesRunWith } from "../../src/workspace/dependencies/asked.js";
 import { preparedEnvironment, prepareEnvironment } from "../../src/workspace/dependencies/environment.js";
-import { needsOf, packagesAskedFor, packagesRunWith } from "../../src/workspace/dependencies/needs.js";
+import { needsOf } from "../../src/workspace/dependencies/needs.js";
+import { oldPythonIn } from "../../src/workspace/dependencies/python-version.js";
 import { lacksOf } from "../../src/workspace/requirements.js";
 import { type Files, folderWith, skillText, writeFiles } from "../support/folders.js";
 import { needs } from "../support/needs.js";
@@ -202,6 +205,38 @@ describe.runIf(needs("uv"))("a Python environment", { timeout: 90_000 }, () => {
     expect(existsSync(mark)).toBe(true);
   });
 
+  test("tells an index that refuses the login from a package that is missing", async () => {
+    const server = createServer((_, response) => response.writeHead(401).end());
+    await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+    onTestFinished(() => void server.close());
+    await useRegistry({});
+    vi.stubEnv("UV_DEFAULT_INDEX", `http://me:hunter2@127.0.0.1:${server.address().port}/simple`);
+    const skill = await skillWith({ "requirements.txt": "greet" });
+    const error = await prepareEnvironment(skill).catch((thrown) => thrown);
+    expect(error).toMatchObject({
+      code: "registry-unavailable",
+      message: expect.stringContaining("refused the login"),
+    });
+    expect(error.message).not.toContain("hunter2");
+    vi.stubEnv("UV_OFFLINE", "1");
+    await expect(prepareEnvironment(skill)).rejects.toThrow("could not be reached");
+  });
+
+  test("is built again once a Python that its scripts ask for is there, and not before", async () => {
+    await useRegistry(greet);
+    const asking = (range) => skillWith({ "a.py": inline(`requires-python = "${range}"\ndependencies = ["greet"]`) });
+    const tooNew = await asking(">=3.99");
+    const kept = await prepareEnvironment(tooNew);
+    expect(oldPythonIn(kept, ">=3.99")).toMatchObject({ wanted: "3.99", isPrepared: true });
+    expect(await prepareEnvironment(tooNew)).toEqual(kept);
+
+    const skill = await asking(">=3.8");
+    const first = await prepareEnvironment(skill);
+    writeFiles(first.env.VIRTUAL_ENV, { "pyvenv.cfg": "version_info = 3.7.1\n" });
+    expect((await prepareEnvironment(skill)).folders[0]).not.toBe(first.folders[0]);
+    expect(run(skill, "greet")).toBe("2.0");
+  });
+
   test("is not left half made when preparing is stopped", async () => {
     await useRegistry(greet);
     const skill = await skillWith({ "requirements.txt": "greet" });
@@ -238,6 +273,17 @@ describe.runIf(needs("npm"))("a Node environment", { timeout: 90_000 }, () => {
       expect(readdirSync(skill.folder)).toHaveLength(4);
     }
     expect(existsSync(join(project, "mark"))).toBe(false);
+  });
+
+  test("says that a registry cannot be reached", async () => {
+    const server = createServer();
+    await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+    await useRegistry({});
+    vi.stubEnv("npm_config_registry", `http://127.0.0.1:${server.address().port}/`);
+    vi.stubEnv("npm_config_fetch_retries", "0");
+    await new Promise((resolve) => server.close(resolve));
+    const skill = await skillWith({ "package.json": manifest({ greet: "1" }) });
+    await expect(prepareEnvironment(skill)).rejects.toThrow("could not be reached. Check the network");
   });
 
   test("names a package that the registry lacks", async () => {

@@ -1,9 +1,10 @@
-import { chmodSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { shippedSkillsFolder } from "../../src/places.js";
+import { runInstaller } from "../../src/workspace/dependencies/installer.js";
 import { findProgram } from "../../src/workspace/programs.js";
 import { folderWith, skillText } from "../support/folders.js";
-import { needs } from "../support/needs.js";
 import { setting } from "./setting.js";
 
 const inline = (list) =>
@@ -28,9 +29,43 @@ test("a missing uv is named, with how to get it, however it was called", async (
   for (const { text } of results) expect(text).toMatch(/needs? uv, which is not installed.*pip install uv/);
 });
 
-test.runIf(needs("uv"))("on the host, only a line that runs uv is told the index", async () => {
-  const { call, sh } = await setting(scripts);
-  expect((await call("run_skill_script", { skill_name: "demo", script: "scripts/none.py" })).text).toBe("ran");
+test("a script that lists no dependencies needs no uv and no question, whatever its siblings list", async () => {
+  const { plan } = await setting(scripts);
+  installOnly({ python3: "#!/bin/sh\necho ran\n" });
+  const action = await plan("shell", { command: "uv run scripts/none.py" });
+  expect(action.concerns.map(({ kind }) => kind)).toEqual(["host-command"]);
+  expect((await action.run()).text).toBe("ran");
+});
+
+test("a script that fails on an older Python than it asks for is told so", async () => {
+  const asking = (range) => `# /// script\n# requires-python = "${range}"\n# ///\n`;
+  const files = { "skills/demo/new.py": asking(">=3.10,<4"), "skills/demo/old.py": asking(">=3.6") };
+  const { sh } = await setting(files, { dirs: [shippedSkillsFolder] });
+  installOnly({ python3: '#!/bin/sh\n[ "$1" = --version ] && echo Python 3.8.2\n' });
+  expect((await sh("python new.py")).text).toMatch(/asks for Python 3\.10, and ran on 3\.8\.2.*install a newer one/);
+  expect((await sh("python scripts/analyze.py")).text).toContain("asks for Python 3.9");
+  expect((await sh("python old.py")).text).toBe("[Exit code 1]");
+});
+
+test("uv and npm get their own settings, and none of the user's other variables", async () => {
+  const home = folderWith({ ".npmrc": "//registry.test/:_authToken=$\u007bTEAM_TOKEN}" });
+  const folder = folderWith();
+  for (const name of ["uv", "npm"]) writeFileSync(join(folder, name), "#!/bin/sh\n/usr/bin/env", { mode: 0o755 });
+  const names = ["SKILLHOST_DATABASE", "OPENAI_API_KEY", "UV_PUBLISH_TOKEN", "UV_COMPILE_BYTECODE", "NODE_OPTIONS"];
+  names.push("https_proxy", "SSL_CERT_FILE", "UV_INDEX_TEAM_PASSWORD", "npm_config_registry", "TEAM_TOKEN");
+  for (const name of names) vi.stubEnv(name, "set");
+  vi.stubEnv("HOME", home);
+  vi.stubEnv("npm_config_userconfig", join(home, ".npmrc"));
+  const given = async (program) => {
+    const { stdout } = await runInstaller([program], { programFolders: [folder] }, { cwd: "/" });
+    return names.filter((name) => stdout.split("\n").includes(`${name}=set`));
+  };
+  expect(await given("uv")).toEqual(["https_proxy", "SSL_CERT_FILE", "UV_INDEX_TEAM_PASSWORD"]);
+  expect(await given("npm")).toEqual(["https_proxy", "SSL_CERT_FILE", "npm_config_registry", "TEAM_TOKEN"]);
+});
+
+test("on the host, only a line that runs uv is told the index", async () => {
+  const { sh } = await setting(scripts);
   const show = 'echo "$*|$UV_DEFAULT_INDEX|$SSL_CERT_FILE|$UV_PUBLISH_TOKEN"';
   installOnly({ uv: `#!/bin/sh\n${show}` });
   vi.stubEnv("UV_DEFAULT_INDEX", "index");

@@ -176,6 +176,17 @@ describe.runIf(needs("bwrap"))("in the sandbox", () => {
     expect(await attempt({ git: true })).toBe("(Done, with no output.)");
   });
 
+  test("a .env in a skill's own folder is hidden too", async () => {
+    const files = {
+      "demo/scripts/.env": "HIDDEN=1",
+      "demo/scripts/a.sh": 'cd "$(dirname "$0")"; cat .env a.txt',
+      "demo/scripts/a.txt": "SHOWN",
+    };
+    const { results } = await run(files, [script("scripts/a.sh"), shell("cat scripts/.env scripts/a.txt")]);
+    for (const result of results) expect(result).toContain("SHOWN");
+    expect(results.join()).not.toContain("HIDDEN");
+  });
+
   test("a skill that is granted no sandbox sees the host, and still no secret", async () => {
     const outside = folderWith({ "in.txt": "OUTSIDE" });
     const files = { "demo/both.sh": 'cat "$1"; echo "[$DEMO_TOKEN]"' };

@@ -1,3 +1,7 @@
+# /// script
+# requires-python = ">=3.9"
+# dependencies = []
+# ///
 """List the known risks in source files, without running them. Run with --help for the usage."""
 
 import argparse

@@ -1,3 +1,7 @@
+# /// script
+# requires-python = ">=3.9"
+# dependencies = []
+# ///
 """Inspect, group, rank and chart a CSV file. Run with --help for the options."""
 
 import sys

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { SkillhostError } from "../../error.js";
 import type { Packages } from "../../workspace/dependencies/packages.js";
 import { wrongUsage } from "../failure.js";
-import { examples, type JsonFlags, jsonOption, type LibraryFlags, skillsOption } from "../options.js";
+import { examples, type JsonFlags, jsonOption, type LibraryFlags, repeated, skillsOption } from "../options.js";
 import { canRedraw, clearActivity, note, paint, print, printJson, showActivity } from "../terminal/output.js";
 import { oneLine } from "../terminal/text.js";
 
@@ -22,11 +22,7 @@ export function addPrepare(program: Command): void {
     .command("prepare")
     .description("install skills' Python and npm packages ahead of time, running none of their code")
     .argument("[names...]", "the skills (default: all that need packages)")
-    .option(
-      "--with <package>",
-      "also install this Python package, or npm:NAME; repeatable",
-      (value: string, earlier: string[] = []) => [...earlier, value.trim()],
-    )
+    .option("--with <package>", "also install this Python package, or npm:NAME; repeatable", repeated)
     .addHelpText("after", examples("prepare", 'prepare report --with "openpyxl>=3" --with npm:marked@12'))
     .action(prepare);
   skillsOption(command);
@@ -40,7 +36,7 @@ async function prepare(names: string[], flags: PrepareFlags): Promise<void> {
   const { combine, listed, refusalAmong } = await import("../../workspace/dependencies/packages.js");
   const { preparedEnvironment, prepareEnvironment } = await import("../../workspace/dependencies/environment.js");
 
-  const extra = packagesOf(flags.with ?? []);
+  const extra = packagesOf((flags.with ?? []).map((text) => text.trim()));
   const refused = refusalAmong(extra);
   if (refused) throw wrongUsage(refused);
   if (flags.with && names.length === 0) throw wrongUsage("--with needs a skill: skillhost prepare NAME --with PACKAGE");

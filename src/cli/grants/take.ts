@@ -21,11 +21,11 @@ export async function takeBack(store: StoredGrants, name: string, flags: PartFla
   const covered = without(part, without(part, left));
   if (!isEmpty(covered)) {
     const cause = `${name} keeps ${describeGrant(covered)} through a wider grant: it has ${describeGrant(left)}.`;
-    throw new SkillhostError("not-revoked", `${cause} Revoke the wider one, and grant what it should keep.`);
+    throw new SkillhostError("grant-not-revoked", `${cause} Revoke the wider one, and grant what it should keep.`);
   }
   if (isEmpty(removed)) {
     const cause = `Nothing was revoked: ${name} has ${isEmpty(left) ? "no grant" : `only ${describeGrant(left)}`}.`;
-    throw new SkillhostError("not-revoked", `${cause} "skillhost grant --list" shows all grants.`);
+    throw new SkillhostError("grant-not-revoked", `${cause} "skillhost grant --list" shows all grants.`);
   }
 }
 

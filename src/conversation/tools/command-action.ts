@@ -1,6 +1,7 @@
 import { codeOf, messageOf } from "../../error.js";
+import { packagesAskedFor } from "../../workspace/dependencies/asked.js";
 import { prepareEnvironment } from "../../workspace/dependencies/environment.js";
-import { needsOf, packagesAskedFor } from "../../workspace/dependencies/needs.js";
+import { needsOf } from "../../workspace/dependencies/needs.js";
 import { execute } from "../../workspace/execute.js";
 import { merge } from "../../workspace/grants/combine.js";
 import { ServiceGrants } from "../../workspace/grants/stored.js";
@@ -51,7 +52,12 @@ export async function commandAction(
         ? wording.runItAlone(withheld.skill)
         : wording.wantsText(wants, script?.skill.name, reach.workspace.grants instanceof ServiceGrants);
     return {
-      text: wording.outcomeText(outcome, wording.unprepared(powers.unprepared), advice),
+      text: wording.outcomeText(
+        outcome,
+        wording.unprepared(powers.unprepared),
+        wording.machineText(outcome, script?.skill.name),
+        advice,
+      ),
       exitCode: outcome.exitCode,
       ...(outcome.exitCode !== 0 && { isError: true }),
       ...(script && { script: { skill: script.skill.name, path: script.path } }),

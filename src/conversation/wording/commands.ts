@@ -1,10 +1,11 @@
+import { quote } from "shlex";
 import { type Outcome, timeLimits } from "../../workspace/execute.js";
 import { isEmpty } from "../../workspace/grants/combine.js";
 import { describeGrant, grantCommand } from "../../workspace/grants/describe.js";
 import type { Grant } from "../../workspace/grants/grant.js";
 import { maxSavedBytes, type Output } from "../../workspace/output.js";
 import type { Obstacle } from "../../workspace/plan.js";
-import { installHint } from "../../workspace/requirements.js";
+import { installHint } from "../../workspace/programs.js";
 import { ambiguousPath } from "./files.js";
 
 /** A command's output, then whatever else the model must know. */
@@ -60,6 +61,18 @@ export function runItAlone(skill: string): string {
 /** For a command whose skill's packages could not be installed. */
 export function unprepared(cause: string | undefined): string {
   return cause === undefined ? "" : `[It ran without its skill's packages. ${cause}]`;
+}
+
+/** What about this machine may have made a command fail. */
+export function machineText({ oldPython, unwritable }: Outcome, skill = "NAME"): string {
+  if (unwritable)
+    return `[The workspace is read-only. Tell the user to choose another (--workspace) than ${unwritable}]`;
+  if (!oldPython) return "";
+  const { wanted, found, isPrepared } = oldPython;
+  const cure = isPrepared
+    ? `run: uv python install ${wanted} && skillhost prepare ${quote(skill)}`
+    : "install a newer one, and put it first on the PATH.";
+  return `[The script asks for Python ${wanted}, and ran on ${found}. If that is why it failed, tell the user to ${cure}]`;
 }
 
 /** For `pip install` and its like. */

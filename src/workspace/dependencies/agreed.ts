@@ -1,9 +1,8 @@
-import { randomUUID } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { mkdir, rename, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { dataFolder } from "../../places.js";
 import { fieldOf } from "../../skill/requirements.js";
+import { writeText } from "../files.js";
 import { attempt } from "../paths.js";
 import { type Ecosystem, isPackage, type Packages } from "./packages.js";
 
@@ -23,9 +22,5 @@ export function agreedPackages(digest: string): Packages {
 
 /** Replaces that record, all at once. */
 export async function recordAgreed(digest: string, packages: Packages): Promise<void> {
-  const path = pathFor(digest);
-  const draft = `${path}.${randomUUID()}`;
-  await mkdir(dirname(path), { recursive: true });
-  await writeFile(draft, JSON.stringify(packages));
-  await rename(draft, path);
+  await writeText(pathFor(digest), JSON.stringify(packages));
 }

@@ -8,15 +8,24 @@ import type { Skill } from "../../skill/skill.js";
 import { statOf } from "../paths.js";
 import { type Ecosystem, isPackage, type Packages, refusal } from "./packages.js";
 
+interface ScriptBlock {
+  readonly requiresPython: string | undefined;
+  /** It says `dependencies = []`. */
+  readonly needsNoPackages: boolean;
+}
+
 /** What a skill's own files say that it needs. */
 export interface Declared extends Packages {
   /** Each script's `requires-python`. */
   readonly pythonVersions: readonly string[];
+  /** What each script's own `# /// script` block says, by its path in the skill. */
+  readonly scripts: ReadonlyMap<string, ScriptBlock>;
   /** Entries that cannot be installed: the file, and the cause. */
   readonly refused: readonly string[];
 }
 
-type Findings = { [Key in keyof Declared]: string[] };
+type Findings = Record<Exclude<keyof Declared, "scripts">, string[]> & { scripts: Map<string, ScriptBlock> };
+
 /** The parts of a skill that tell what it declares. */
 export type SkillFiles = Pick<Skill, "folder" | "files">;
 
@@ -39,7 +48,7 @@ export function readRequirementsFile(skill: SkillFiles, file: string): Declared 
 }
 
 function gather(read: (found: Findings) => void): Declared {
-  const found: Findings = { python: [], node: [], pythonVersions: [], refused: [] };
+  const found: Findings = { python: [], node: [], pythonVersions: [], scripts: new Map(), refused: [] };
   read(found);
   const tidy = (list: string[]): string[] => [...new Set(list)].sort();
   return { ...found, python: tidy(found.python), node: tidy(found.node), pythonVersions: tidy(found.pythonVersions) };
@@ -96,7 +105,13 @@ function readScript(skill: SkillFiles, file: string, found: Findings): void {
     const metadata = parseToml(block.replace(/^# ?/gm, ""));
     for (const entry of [metadata.dependencies ?? []].flat()) add(found, "python", String(entry), file);
     const versions = metadata["requires-python"];
-    if (typeof versions === "string" && /^[<>=!~][\d\s.,*<>=!~]+$/.test(versions)) found.pythonVersions.push(versions);
+    const isRange = typeof versions === "string" && /^[<>=!~][\d\s.,*<>=!~]+$/.test(versions);
+    if (isRange) found.pythonVersions.push(versions);
+    const isEmpty = Array.isArray(metadata.dependencies) && metadata.dependencies.length === 0;
+    found.scripts.set(file, {
+      requiresPython: isRange ? versions : undefined,
+      needsNoPackages: isEmpty && !uvOptions.includes("--with"),
+    });
     // Left out silently, a private package's name would be looked up in the public registry.
     const uvKeys = Object.keys(fieldOf(metadata.tool, "uv") ?? {});
     const source = uvKeys.find((key) => /index|sources|find-links/.test(key));

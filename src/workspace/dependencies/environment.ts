@@ -12,9 +12,7 @@ import type { Environment, Setup } from "./installer.js";
 import { declaredBy, needsOf } from "./needs.js";
 import { installNode } from "./node.js";
 import { combine, listed, noPackages, type Packages, refusalAmong } from "./packages.js";
-import { installPython } from "./python.js";
-
-export type { Environment } from "./installer.js";
+import { hasBetterPython, installPython } from "./python.js";
 
 /** How to prepare. */
 export interface PrepareOptions {
@@ -43,13 +41,17 @@ export async function prepareEnvironment(skill: Skill, options: PrepareOptions =
   const place = placeFor(skill, needs);
   try {
     const setup = { signal, programFolders: options.programFolders ?? programFolders() };
-    const environment = readRecord(place) ?? (await build(place, needs, declared.pythonVersions, setup));
+    const kept = readRecord(place);
+    const isOutgrown = kept !== undefined && (await hasBetterPython(kept, declared.pythonVersions, setup));
+    if (isOutgrown) await rm(`${place}.json`, { force: true });
+    const environment = kept && !isOutgrown ? kept : await build(place, needs, declared.pythonVersions, setup);
     if (listed(extra).length > 0) await recordAgreed(skill.digest, agreed);
     return environment;
   } catch (cause) {
     if (signal?.aborted) throw new SkillhostError("aborted", "Installing the packages was stopped.", { cause });
     if (cause instanceof SkillhostError) throw cause;
-    throw new SkillhostError("prepare-failed", `The packages could not be stored: ${messageOf(cause)}`, { cause });
+    const message = `The packages could not be stored. Set SKILLHOST_HOME to a writable folder. (${messageOf(cause)})`;
+    throw new SkillhostError("prepare-failed", message, { cause });
   }
 }
 

@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { delimiter } from "node:path";
 import { SkillhostError } from "../../error.js";
-import { findProgram } from "../programs.js";
-import { installHint } from "./hints.js";
+import { findProgram, installHint } from "../programs.js";
+import { installerVariables } from "../variables.js";
 
 /** What a command is given so that it finds a skill's packages. */
 export interface Environment {
@@ -27,15 +27,12 @@ export interface Report {
   readonly stderr: string;
 }
 
-/** Variables that name a project or change how to install. The rest hold the user's index, proxy and certificates. */
-const overruledVariables =
-  /^(?:VIRTUAL_ENV|PYTHON(?:PATH|HOME)|PYENV_DIR|UV_(?:PROJECT|WORKING_DIR\w*|VENV_SEED|COMPILE_BYTECODE|NO_BUILD\w*|NO_BINARY\w*|SYSTEM_PYTHON))$/;
 const maxMinutes = 15;
 
-/** Runs an installer on the host, with the user's own settings. */
+/** Runs an installer on the host, with the user's own settings for it and no other variable. */
 export function runInstaller(
   [name = "", ...args]: readonly string[],
-  setup: Setup,
+  setup: Omit<Setup, "folder">,
   options: { cwd: string; env?: Record<string, string> },
 ): Promise<Report> {
   const program = findProgram(name, setup.programFolders);
@@ -45,9 +42,8 @@ export function runInstaller(
       `The packages need ${name}, which is not installed. ${installHint(name)}`,
     );
   }
-  const inherited = Object.entries(process.env).filter(([variable]) => !overruledVariables.test(variable));
   const env = {
-    ...Object.fromEntries(inherited),
+    ...installerVariables(name),
     ...options.env,
     PATH: setup.programFolders.join(delimiter),
     NO_COLOR: "1",
@@ -70,4 +66,25 @@ export function shortCause(complaint: string): string {
     .replace(/(:\/\/[^\s?]*)\?\S*/g, "$1")
     .trim()
     .slice(0, 500);
+}
+
+const accessProblems = [
+  [/\b(?:40[13] (?:Unauthorized|Forbidden)|E40[13])\b/, "refused the login. Check the credentials in your settings"],
+  [
+    /invalid peer certificate|SELF_SIGNED|UNABLE_TO_\w+/,
+    "has an untrusted certificate. Set SSL_CERT_FILE and NODE_EXTRA_CA_CERTS",
+  ],
+  [
+    /error sending request|network (?:was|connectivity is) disabled|timed out|\bE(?:AI_AGAIN|NOTFOUND|NOTCACHED|CONN\w+|TIMEDOUT|NETUNREACH)\b/i,
+    "could not be reached. Check the network and HTTPS_PROXY",
+  ],
+] as const;
+
+/** The error for a registry that could not be used at all. Ask this first: uv reports a 401 as a missing package. */
+export function accessFailure(installer: "uv" | "npm", complaint: string): SkillhostError | undefined {
+  const line = complaint.replace(/\s+/g, " ");
+  const problem = accessProblems.find(([signs]) => signs.test(line))?.[1];
+  if (!problem) return undefined;
+  const message = `${installer}'s registry ${problem}. (${shortCause(complaint)})`;
+  return new SkillhostError("registry-unavailable", message);
 }

@@ -3,9 +3,6 @@ import { agreedPackages } from "./agreed.js";
 import { type Declared, readDeclared } from "./declared.js";
 import { combine, type Packages } from "./packages.js";
 
-export { packagesAskedFor, packagesRunWith } from "./asked.js";
-export type { Packages } from "./packages.js";
-
 const remembered = new Map<string, Declared>();
 const maxRemembered = 1000;
 

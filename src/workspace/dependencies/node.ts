@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { SkillhostError } from "../../error.js";
-import { type Environment, runInstaller, type Setup, shortCause } from "./installer.js";
+import { accessFailure, type Environment, runInstaller, type Setup, shortCause } from "./installer.js";
 import { nameOf } from "./packages.js";
 
 /**
@@ -69,7 +69,9 @@ export async function installNode(packages: readonly string[], setup: Setup): Pr
 
   const here = ["--global=false", "--workspaces=false"];
   const quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
-  const command = ["npm", "install", "--ignore-scripts", ...here, ...quiet];
+  // With no network, npm would wait 70 seconds between its three tries.
+  const prompt = ["--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=3000"];
+  const command = ["npm", "install", "--ignore-scripts", ...here, ...quiet, ...prompt];
   const { ok, stderr } = await runInstaller(command, setup, { cwd: folder, env: inert });
   if (!ok) throw failure(stderr);
   return {
@@ -91,6 +93,7 @@ function failure(stderr: string): SkillhostError {
       `The registry has no npm package ${shortCause(unknown)}. Check its name and version.`,
     );
   }
-  const cause = shortCause(stderr.replace(/^npm (?:error|ERR!) ?(?:A complete log.*)?/gm, ""));
-  return new SkillhostError("prepare-failed", `npm could not install the packages: ${cause}`);
+  const complaint = stderr.replace(/^npm (?:error|ERR!) ?(?:A complete log.*)?/gm, "");
+  const message = `npm could not install the packages: ${shortCause(complaint)}`;
+  return accessFailure("npm", complaint) ?? new SkillhostError("prepare-failed", message);
 }

@@ -2,8 +2,9 @@ import { mkdir, readlink, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { SkillhostError } from "../../error.js";
 import { realPathOf } from "../paths.js";
-import { installHint } from "./hints.js";
-import { type Environment, type Report, runInstaller, type Setup, shortCause } from "./installer.js";
+import { installHint } from "../programs.js";
+import { accessFailure, type Environment, type Report, runInstaller, type Setup, shortCause } from "./installer.js";
+import { oldPythonIn } from "./python-version.js";
 import { uvStandIn } from "./uv-stand-in.js";
 
 /** Installs wheels into a new virtual environment, on a Python that fits `versions` if one is at hand. */
@@ -36,6 +37,25 @@ export async function installPython(
   return { folders: [...new Set([base, ...aliases])], bin: [standIns, join(venv, "bin")], env: { VIRTUAL_ENV: venv } };
 }
 
+/** Whether an environment was built on too old a Python, and one that fits has been installed since. */
+export async function hasBetterPython(
+  environment: Environment,
+  versions: readonly string[],
+  setup: Omit<Setup, "folder">,
+): Promise<boolean> {
+  const [folder] = environment.folders;
+  const range = versions.join(",");
+  return (
+    folder !== undefined &&
+    oldPythonIn(environment, range) !== undefined &&
+    (await lookFor(range, { ...setup, folder })).ok
+  );
+}
+
+function lookFor(range: string, setup: Setup): Promise<Report> {
+  return uv(["python", "find", "--system", "--no-project", range], setup);
+}
+
 function uv(args: readonly string[], setup: Setup): Promise<Report> {
   // Started in the root, where a version manager's shim finds no project's .python-version.
   return runInstaller(["uv", "--directory", setup.folder, "--no-python-downloads", ...args], setup, { cwd: "/" });
@@ -43,7 +63,7 @@ function uv(args: readonly string[], setup: Setup): Promise<Report> {
 
 async function findPython(versions: readonly string[], setup: Setup): Promise<string> {
   for (const request of [versions.join(","), ">=3"].filter(Boolean)) {
-    const { ok, stdout } = await uv(["python", "find", "--system", "--no-project", request], setup);
+    const { ok, stdout } = await lookFor(request, setup);
     if (ok) return realPathOf(stdout.trim());
   }
   check(await uv(["python", "list", "--only-installed"], setup));
@@ -55,7 +75,15 @@ async function findPython(versions: readonly string[], setup: Setup): Promise<st
 
 function check({ ok, stdout, stderr }: Report): string {
   if (ok) return stdout;
+  const inaccessible = accessFailure("uv", stderr);
+  if (inaccessible) throw inaccessible;
   const cause = shortCause(stderr);
+  if (cause.includes("unexpected argument")) {
+    throw new SkillhostError(
+      "installer-outdated",
+      "This uv is too old. Update it: pip install -U uv, or uv self update",
+    );
+  }
   const unknown = /(\S+) was not found in the (?:package registry|provided package locations)/.exec(cause)?.[1];
   if (unknown)
     throw new SkillhostError("package-not-found", `The index has no Python package ${unknown}. Check its name.`);
