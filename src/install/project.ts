@@ -1,5 +1,6 @@
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { stagingFolderName } from "../library/walk.js";
+import { statOf } from "../workspace/paths.js";
 
 /** The places that an install touches, all absolute. */
 export interface Project {
@@ -14,4 +15,11 @@ export interface Project {
 export function projectAt(root: string): Project {
   const skillsFolder = join(root, ".agents", "skills");
   return { root, skillsFolder, lockFile: join(root, "skillhost.lock"), staging: join(skillsFolder, stagingFolderName) };
+}
+
+/** The nearest project above this one that has a lock file. It is only pointed out: skills are read from no parent. */
+export function enclosingProject({ root }: Project): Project | undefined {
+  if (dirname(root) === root) return undefined;
+  const parent = projectAt(dirname(root));
+  return statOf(parent.lockFile)?.isFile() ? parent : enclosingProject(parent);
 }

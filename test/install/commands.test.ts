@@ -75,10 +75,28 @@ test("add shows findings, rivals and wishes, and with no terminal and no --yes i
   expect(treeOf(cwd)).toEqual(before);
 });
 
-test("add --yes says what is at stake in a skill with hidden text", async () => {
-  const source = folderWith({ "sheep/SKILL.md": skillText("sheep", description, "Count.\u{e0068}\u{e0069}") });
-  const { status, stderr } = await cli(["add", source, "--yes"], { cwd: folderWith() });
-  expect([status, stderr]).toEqual([0, expect.stringMatching(/warning: sheep holds hidden text.*remove sheep/)]);
+test("--yes neither adds nor updates to a skill with hidden text, but takes its neighbour", async () => {
+  const hidden = (name) => ({ [`${name}/SKILL.md`]: skillText(name, description, "Count.\u{e0068}\u{e0069}") });
+  const [source, cwd] = [folderWith({ ...hidden("sheep"), "goats/SKILL.md": skillText("goats") }), folderWith()];
+  const refused = (name) => ({
+    status: 1,
+    stderr: expect.stringMatching(`hidden text in ${name}\\.[^]*at a terminal`),
+  });
+  expect(await cli(["add", source, "--yes"], { cwd })).toMatchObject(refused("sheep"));
+  expect(treeOf(cwd)).toEqual({});
+  expect((await cli(["add", source, "--yes", "--skill", "goats"], { cwd })).status).toBe(0);
+  const before = treeOf(cwd);
+  writeFiles(source, hidden("goats"));
+  expect(await cli(["update", "--yes"], { cwd })).toMatchObject(refused("goats"));
+  expect(treeOf(cwd)).toEqual(before);
+});
+
+test("in a subfolder, install and add name the project above", async () => {
+  const root = folderWith({ "skillhost.lock": '{"version":1,"skills":{}}', "src/deep/a.txt": "" });
+  const cwd = join(root, "src/deep");
+  const [restored, added] = await Promise.all([cli(["install"], { cwd }), cli(["add", folderWith(files)], { cwd })]);
+  expect(restored.stderr).toContain(`Run this in ${root}, which has one`);
+  expect(added.stderr).toContain(`second skillhost.lock, inside the project at ${root}.`);
 });
 
 test("update shows the diff and the grant that lapses, and install --check tells of an edit", async () => {

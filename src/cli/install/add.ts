@@ -3,6 +3,7 @@ import { join, relative, sep } from "node:path";
 import { SkillhostError } from "../../error.js";
 import type { Offer } from "../../install/downloads.js";
 import { planAdd } from "../../install/plan.js";
+import { enclosingProject } from "../../install/project.js";
 import { parseSource } from "../../install/sources/parse.js";
 import type { Source } from "../../install/sources/source.js";
 import { isEmpty } from "../../workspace/grants/combine.js";
@@ -13,7 +14,7 @@ import { note, printJson, warn } from "../terminal/output.js";
 import { counted } from "../terminal/quantities.js";
 import { oneLine } from "../terminal/text.js";
 import type { InstallFlags } from "./flags.js";
-import { review } from "./review.js";
+import { hidingText, review } from "./review.js";
 import { agree, carryOut, inProject, type Run } from "./run.js";
 import { showUpdates } from "./show-updates.js";
 
@@ -38,8 +39,15 @@ async function addFrom(run: Run, source: Source, flags: AddFlags): Promise<void>
   const chosen = mustPick ? await picked(run, offers) : offers;
   const steps = await planAdd(run.project, chosen, flags.force);
   const lapsed = await showUpdates(run, steps);
-  const changes = steps.filter(({ change }) => change).length;
-  if (changes > 0) await agree(run, `Install ${counted(changes, "skill")} into .agents/skills?`);
+  const changes = steps.flatMap(({ seen, change }) => (change ? seen : []));
+  const outer = run.lock ? undefined : enclosingProject(run.project);
+  if (outer)
+    warn(
+      `This starts a second skillhost.lock, inside the project at ${outer.root}. To add to that one, run this there.`,
+    );
+  if (changes.length > 0) {
+    await agree(run, `Install ${counted(changes.length, "skill")} into .agents/skills?`, hidingText(shown, changes));
+  }
   await carryOut(run, steps, { ...shown, lapsed });
 
   for (const { name, requested } of shown.found) {
@@ -63,6 +71,8 @@ function sourceOf(typed: string): Source {
   // A bare word can be nothing but a path. `owner/repo` never is one: what lies on this disk must not change its sense.
   const isPath = /^~[/\\]/.test(typed) || (/^[^/\\:]+[/\\]?$/.test(typed) && existsSync(typed));
   const source = parseSource(isPath ? typedPath(typed) : typed);
+  if (source.type === "git" && existsSync(typed))
+    note(oneLine(`${typed} is read as a repository. For the folder here, write ./${typed}`));
   if (source.type !== "folder" && source.type !== "archive") return source;
   const way = relative(".", source.path).split(sep).join("/");
   if (!/^\.\.(?:\/|$)|^[a-z]:/i.test(way)) return { ...source, path: `./${way}` };

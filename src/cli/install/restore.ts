@@ -5,7 +5,7 @@ import { note, print, printJson } from "../terminal/output.js";
 import { counted } from "../terminal/quantities.js";
 import { table } from "../terminal/table.js";
 import type { InstallFlags } from "./flags.js";
-import { carryOut, inProject, lockOf, type Run } from "./run.js";
+import { agree, carryOut, inProject, lockOf, type Run } from "./run.js";
 
 /** What `skillhost install` accepts. */
 export interface RestoreFlags extends InstallFlags {
@@ -34,8 +34,12 @@ export function restore(flags: RestoreFlags): Promise<void> {
 async function imported(run: Run): Promise<boolean> {
   const steps = await planImport(run.project, run.downloads);
   if (!steps) return false;
-  const { newcomersOf, review } = await import("./review.js");
-  await carryOut(run, steps, await review(run, newcomersOf(steps)));
+  const { hidingText, newcomersOf, review } = await import("./review.js");
+  const newcomers = newcomersOf(steps);
+  const shown = await review(run, newcomers);
+  const hiding = hidingText(shown, newcomers);
+  if (hiding.length > 0) await agree(run, "Install the skills of skills-lock.json?", hiding);
+  await carryOut(run, steps, shown);
   if (steps.length > 0) note("Read skills-lock.json and wrote skillhost.lock, which is used from now on.");
   return true;
 }

@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, sep } from "node:path";
 import { checkSkills } from "../../authoring/check/check.js";
 import type { Finding } from "../../authoring/check/finding.js";
 import type { Step } from "../../install/plan.js";
@@ -69,18 +69,16 @@ export async function review(run: Run, newcomers: readonly Newcomer[]): Promise<
   }
   run.show("");
   showFindings({ ...report, findings }, run.show);
-  warnOfErrors(findings);
+  for (const skill of new Set(findings.filter(({ level }) => level === "error").map((error) => error.skill))) {
+    warn(`${skill} has errors, so it may not do what it says. Tell its author.`);
+  }
   return { found, findings };
 }
 
-/** Errors do not stop an install, and with `--yes` nobody is asked, so this says what is at stake. */
-function warnOfErrors(findings: readonly Finding[]): void {
-  const errors = findings.filter(({ level }) => level === "error");
-  for (const skill of new Set(errors.map((error) => error.skill))) {
-    const hidesText = errors.some((error) => error.skill === skill && error.code === "invisible-characters");
-    const stake = hidesText
-      ? "holds hidden text, which a model reads and may obey though you cannot see it. Do not use it unless you trust that text"
-      : "has errors, so it may not load or do what it says. Tell its author";
-    warn(oneLine(`${skill} ${stake}. Once it is installed, "skillhost remove ${skill}" takes it out.`));
-  }
+/** Those of these skills that hold text which a model reads and a person cannot see. */
+export function hidingText({ findings }: Pick<Review, "findings">, skills: readonly { name: string }[]): string[] {
+  const paths = findings.flatMap(({ level, code, path }) =>
+    level === "error" && code === "invisible-characters" ? path : [],
+  );
+  return skills.map(({ name }) => name).filter((name) => paths.some((path) => path.startsWith(name + sep)));
 }

@@ -3,7 +3,7 @@ import { SkillhostError } from "../../error.js";
 import { Downloads } from "../../install/downloads.js";
 import { type Lock, readLock } from "../../install/lock-file.js";
 import type { Step } from "../../install/plan.js";
-import { type Project, projectAt } from "../../install/project.js";
+import { enclosingProject, type Project, projectAt } from "../../install/project.js";
 import { describePin, describeSource, type Source } from "../../install/sources/source.js";
 import { applyChanges, recover } from "../../install/transaction.js";
 import { Interrupts } from "../interrupts.js";
@@ -56,14 +56,14 @@ export async function inProject(flags: InstallFlags, work: (run: Run) => Promise
   }
 }
 
-/** Returns on a yes, and otherwise throws. */
-export async function agree({ flags, interrupts }: Run, question: string): Promise<void> {
-  if (flags.yes) return;
+/** Returns on a yes, and otherwise throws. For skills that are `hiding` text, only a person can give it. */
+export async function agree({ flags, interrupts }: Run, question: string, hiding: readonly string[]): Promise<void> {
+  if (hiding.length > 0) warn(`There is hidden text in ${hiding.join(", ")}. A model reads it and may obey it.`);
+  else if (flags.yes) return;
   if (!canAsk) {
-    throw new SkillhostError(
-      "needs-approval",
-      "There is no terminal to ask on, so nothing was changed. Add --yes to go ahead.",
-    );
+    const cure =
+      hiding.length > 0 ? "--yes does not cover hidden text: run this at a terminal." : "Add --yes to go ahead.";
+    throw new SkillhostError("needs-approval", `There is no terminal to ask on, so nothing was changed. ${cure}`);
   }
   if (!(await confirm(question, interrupts))) throw new SkillhostError("declined", "Nothing was changed.");
 }
@@ -95,6 +95,7 @@ export async function carryOut(run: Run, steps: readonly Step[], more: object = 
 /** The lock that a command cannot do without. */
 export function lockOf({ project, lock }: Run): Lock {
   if (lock) return lock;
-  const message = `There is no skillhost.lock in ${project.root}. Go to the project's folder, or begin with "skillhost add".`;
-  throw new SkillhostError("lock-missing", message);
+  const outer = enclosingProject(project);
+  const cure = outer ? `Run this in ${outer.root}, which has one.` : 'Begin with "skillhost add SOURCE".';
+  throw new SkillhostError("lock-missing", `There is no skillhost.lock in ${project.root}. ${cure}`);
 }

@@ -1,7 +1,7 @@
 import { lockedSkills, planUpdate } from "../../install/plan.js";
 import { counted } from "../terminal/quantities.js";
 import type { InstallFlags } from "./flags.js";
-import { newcomersOf, review } from "./review.js";
+import { hidingText, newcomersOf, review } from "./review.js";
 import { agree, carryOut, inProject, lockOf } from "./run.js";
 import { showUpdates } from "./show-updates.js";
 
@@ -12,7 +12,8 @@ export function update(names: readonly string[], flags: InstallFlags): Promise<v
     const newcomers = newcomersOf(steps);
     const lapsed = await showUpdates(run, steps);
     const shown = await review(run, newcomers);
-    if (newcomers.length > 0) await agree(run, `Update ${counted(newcomers.length, "skill")}?`);
+    if (newcomers.length > 0)
+      await agree(run, `Update ${counted(newcomers.length, "skill")}?`, hidingText(shown, newcomers));
     await carryOut(run, steps, { ...shown, lapsed });
     if (steps.some(({ action }) => action === "kept")) process.exitCode = 1;
   });

@@ -43,7 +43,7 @@ export async function collectSkills(
     else if (rival)
       skipped.push({
         path,
-        reason: `${rival.path} is also named "${name}", and is taken instead. Give this one's path to install it.`,
+        reason: `${rival.path} is also named "${name}", and is taken instead. To install this one, add its folder, from a clone or an unpacked copy.`,
       });
     else {
       try {

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, SkillhostError } from "../../error.js";
 import { loopback, proxiedFetch } from "../../models/proxy.js";
 import { shortCause } from "../../workspace/dependencies/installer.js";
@@ -15,6 +16,9 @@ export interface Terms {
 
 const maxRedirects = 5;
 const maxSilentSeconds = 30;
+const maxRetries = 2;
+/** Of all waits in one download, which count as silence. */
+const maxWaitSeconds = 20;
 
 /** The bytes at an address, and the address that gave them after any redirects. */
 export async function download(address: string, terms: Terms): Promise<{ bytes: Buffer; url: URL }> {
@@ -49,17 +53,33 @@ export async function download(address: string, terms: Terms): Promise<{ bytes: 
 async function arrive(start: URL, terms: Terms, signal: AbortSignal): Promise<{ response: Response; url: URL }> {
   const home = new URL(terms.home);
   let url = start;
-  for (let redirects = 0; redirects <= maxRedirects; redirects++) {
+  let [redirects, retries, waited] = [0, 0, 0];
+  while (redirects <= maxRedirects) {
     checkStep(home, url);
     const authorization = url.origin === home.origin ? bearer(home, terms.token) : undefined;
     const headers = { "user-agent": "skillhost", ...(authorization && { authorization }) };
     const response = await proxiedFetch(url, { headers, redirect: "manual", signal });
     if (response.ok) return { response, url };
+    const wait = secondsToWait(response);
+    if (wait !== undefined && retries++ < maxRetries && waited + wait <= maxWaitSeconds) {
+      waited += wait;
+      await sleep(wait * 1000, undefined, { signal });
+      continue;
+    }
     const location = response.headers.get("location");
-    if (response.status >= 400 || location === null) throw refusal(url, response.status, authorization !== undefined);
+    if (response.status >= 400 || location === null) throw refusal(url, response, authorization !== undefined);
     url = new URL(location, url);
+    redirects++;
   }
   throw new Error(`it redirects more than ${maxRedirects} times`);
+}
+
+/** How long a busy server asks to be left alone. `Retry-After` holds seconds or a date. */
+function secondsToWait({ status, headers }: Response): number | undefined {
+  if (status !== 429 && status !== 503) return undefined;
+  const asked = headers.get("retry-after") ?? "";
+  const seconds = /^\d+$/.test(asked) ? Number(asked) : Math.ceil((Date.parse(asked) - Date.now()) / 1000);
+  return Number.isNaN(seconds) ? 1 : Math.max(0, seconds);
 }
 
 function checkStep(home: URL, url: URL): void {
@@ -81,11 +101,15 @@ function bearer(home: URL, given: string | undefined): string | undefined {
   throw new SkillhostError("source-invalid", "the token has a line break or a character outside ASCII. Copy it again.");
 }
 
-function refusal(url: URL, status: number, hadToken: boolean): SkillhostError {
+function refusal(url: URL, response: Response, hadToken: boolean): SkillhostError {
+  const { status } = response;
   const fail = (code: string, cure: string): SkillhostError =>
     new SkillhostError(code, `${withoutSecrets(url.href)} answered ${status}. ${cure}`);
   if (status === 404 || status === 410) return fail("source-missing", "Check the address.");
-  if (status !== 401 && status !== 403) return fail("source-unreachable", "Try again later.");
+  if (status !== 401 && status !== 403) {
+    const wait = secondsToWait(response) ?? 0;
+    return fail("source-unreachable", `Try again ${wait > 1 ? `in ${wait} seconds` : "later"}.`);
+  }
   const cure = hadToken
     ? "Check that the token is valid there."
     : "Give a token with --token-env; it goes to the source's own origin only.";

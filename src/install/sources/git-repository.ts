@@ -19,6 +19,7 @@ const needsWholeHistory = /not our ref|unadvertised|shallow|couldn't find remote
  */
 export class ScratchRepository {
   readonly #folder: string;
+  #hash = "sha1";
 
   constructor(
     private readonly url: string,
@@ -37,13 +38,8 @@ export class ScratchRepository {
 
   /** Fetches a full ref or a commit's hash, and gives the commit. `sample` is any whole hash of the remote's. */
   async fetch(wanted: string, sample: string): Promise<string> {
-    await this.read([
-      "init",
-      "--quiet",
-      "--bare",
-      "--template=",
-      `--object-format=${sample.length > 40 ? "sha256" : "sha1"}`,
-    ]);
+    this.#hash = sample.length > 40 ? "sha256" : "sha1";
+    await this.read(["init", "--quiet", "--bare", "--template="]);
     const isHash = /^[0-9a-f]+$/.test(wanted);
     const spec = isHash ? wanted : `${wanted}:refs/wanted`;
     let outcome = await this.#download(["--depth=1"], [spec]);
@@ -102,6 +98,8 @@ export class ScratchRepository {
       ...(!mayAsk && { SSH_ASKPASS_REQUIRE: "never" }),
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !repositoryVariables.test(name))),
       ...(!mayAsk && { GIT_TERMINAL_PROMPT: "0", GCM_INTERACTIVE: "never" }),
+      // Old versions of git refuse `init --object-format`, and pass over this.
+      GIT_DEFAULT_HASH: this.#hash,
       // Git's complaints are matched in English.
       LANGUAGE: "en",
     };

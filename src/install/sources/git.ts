@@ -36,12 +36,15 @@ function choose({ ref = "HEAD", tree, path }: SourceOf<"git">, refs: ReadonlyMap
     const wanted = isHash ? name.toLowerCase() : named;
     if (wanted && !wanted.includes(":")) return { wanted, sample, path: parts.slice(length).join("/") || path };
   }
-  const branches = [...refs.keys()].flatMap((full) => /^refs\/heads\/(.+)/.exec(full)?.[1] ?? []);
+  const listed = (kind: string): string => {
+    const names = [...refs.keys()].flatMap((full) => new RegExp(`^refs/${kind}/([^^]+)$`).exec(full)?.[1] ?? []);
+    return names.slice(-10).join(", ") || "none";
+  };
   const lack = tree
     ? `branch or tag that starts "${tree}"`
     : ref === "HEAD"
       ? "default branch"
       : `branch or tag "${ref}"`;
-  const message = `it has no ${lack}. Name one after "#"; its branches include ${branches.slice(0, 10).join(", ")}.`;
+  const message = `it has no ${lack}. Name one after "#". Some branches: ${listed("heads")}. Some tags: ${listed("tags")}.`;
   throw new SkillhostError("source-missing", message);
 }

@@ -17,6 +17,9 @@ const flags = [
   "--json=false",
   "--no-update-notifier",
   "--loglevel=error",
+  // By itself npm waits 70 seconds between its tries, in silence, before it says that there is no network.
+  "--fetch-retry-mintimeout=500",
+  "--fetch-retry-maxtimeout=2000",
 ];
 
 /** Has the user's npm download one package's tarball. Nothing is installed, so no dependency comes and no script runs. */

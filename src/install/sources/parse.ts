@@ -22,7 +22,11 @@ export function parseSource(typed: string): Source {
   } catch (error) {
     throw refuse(messageOf(error), forms);
   }
-  if (!source) throw refuse("it has none of the known forms", forms);
+  if (!source)
+    throw refuse(
+      "it has none of the known forms",
+      /^@[\w.-]+\/[\w.-]+$/.test(text) ? `For the npm package, write npm:${text}` : forms,
+    );
   const checked = sourceSchema.safeParse(source);
   if (checked.success) return JSON.parse(JSON.stringify(checked.data));
   const fault = faultIn(checked.error);

@@ -80,7 +80,9 @@ async function findIndex(home: string, errand: SiteErrand): ReturnType<typeof do
     : [`${origin}${folder}/${indexPath}`, `${origin}/${indexPath}`];
   for (const place of new Set(places)) {
     try {
-      return await download(place, { ...errand, home, checkSize: atMost(maxIndexBytes, "its index") });
+      const found = await download(place, { ...errand, home, checkSize: atMost(maxIndexBytes, "its index") });
+      // Many documentation sites answer any unknown path with a page.
+      if (place === places.at(-1) || !/^\s*</.test(found.bytes.toString("utf8", 0, 100))) return found;
     } catch (error) {
       if (codeOf(error) !== "source-missing") throw error;
     }

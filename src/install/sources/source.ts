@@ -112,7 +112,7 @@ export function describePin(pin: Pin): string {
 /** An address with no user, password or query. */
 export function withoutSecrets(address: string): string {
   // A password that was typed with a "/" in it makes no valid address, and must go all the same.
-  const user = /^(?!npm:)([a-z+]+:\/\/)?(?:[^/@:]*:(?!\d*\/).*|[^/@]*)@/i;
+  const user = /^(?!npm:)([a-z+]+:\/\/)?(?:[^/@:]*:(?!\d*\/).*|[^/@]+)@/i;
   return address.replace(user, "$1").replace(/\?.*/, "");
 }
 

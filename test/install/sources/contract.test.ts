@@ -124,3 +124,12 @@ test("an npm package comes from the user's registry, pinned, and none of its scr
   await expect(fetched("npm:kit", { base, pinned: resolved })).rejects.toMatchObject({ code: "source-changed" });
   await expect(fetched("npm:none", { base })).rejects.toMatchObject(refusal("source-missing", "npm:none: npm failed"));
 }, 30_000);
+
+test("a registry that is down is reported without npm's long waits", async () => {
+  const { url } = await serve((_, response) => response.writeHead(503).end());
+  for (const name of Object.keys(process.env)) if (/^npm_config_/i.test(name)) vi.stubEnv(name, undefined);
+  vi.stubEnv("npm_config_registry", url);
+  vi.stubEnv("npm_config_cache", folderWith());
+  vi.stubEnv("no_proxy", "127.0.0.1");
+  await expect(fetched("npm:kit")).rejects.toMatchObject(refusal("source-unreachable", "503"));
+}, 30_000);

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
@@ -36,7 +37,9 @@ test("GitHub's forms reach a branch with slashes, a tag, a commit, a path and on
   expect(namesOf(await fetched("acme/kit@pdf"))).toEqual(["pdf"]);
   expect((await fetched("acme/kit#v1")).resolved.commit).toBe(repository.first);
   expect(bodyOf(await fetched(`acme/kit/skills/pdf#${commit.slice(0, 8)}`))).toBe("two");
-  await expect(fetched("acme/kit#mian")).rejects.toMatchObject(refusal("source-missing", "feature/x, main"));
+  await expect(fetched("acme/kit#mian")).rejects.toMatchObject(
+    refusal("source-missing", "feature/x, main. Some tags: v1."),
+  );
   await expect(fetched("acme/kit/none")).rejects.toMatchObject(refusal("source-missing", 'no folder "none"'));
 });
 
@@ -52,6 +55,14 @@ test.each([
   expect(bodyOf(await fetched(repository.url, { pinned: resolved }))).toBe("one");
   const pinned = { type: "git", commit: "1".repeat(resolved.commit.length) };
   await expect(fetched(repository.url, { pinned })).rejects.toMatchObject(refusal("source-missing", "no commit"));
+});
+
+test("a git that does not know --object-format serves", async () => {
+  const { url } = repositoryIn(folderWith(pdf("one")));
+  const real = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
+  const old = script(`case "$*" in *--object-format*) exit 129;; esac; exec "${real}" "$@"`, "git");
+  vi.stubEnv("PATH", `${join(old, "..")}:${process.env.PATH}`);
+  expect(bodyOf(await fetched(url))).toBe("one");
 });
 
 test("the bytes are the commit's whatever the settings, and no hook or filter runs", async () => {

@@ -78,3 +78,7 @@ test("a stranger's record cannot carry an option, a path out, or a loose pin", (
   expect(sources.filter((source) => sourceSchema.safeParse(source).success)).toEqual([]);
   expect(pins.filter((pin) => pinSchema.safeParse(pin).success)).toEqual([]);
 });
+
+test("a package's name without its prefix is quoted whole, with the cure", () => {
+  expect(() => parseSource("@acme/skills")).toThrow(/^"@acme\/skills" is not a source.*write npm:@acme\/skills$/);
+});

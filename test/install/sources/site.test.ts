@@ -16,6 +16,7 @@ const entry = (name, url, bytes, type = "skill-md") => ({
   digest: digestOf(bytes),
 });
 const redirect = (location) => (_, response) => response.writeHead(302, { location }).end();
+const busy = (wait) => (_, response) => response.writeHead(429, { "retry-after": wait }).end();
 const pdf = skillText("pdf");
 const onePdf = () => ({ [indexPath]: index(entry("pdf", "/pdf", pdf)), "/pdf": pdf });
 
@@ -62,6 +63,16 @@ test("the token goes to the site's origin only, and is not in the pin", async ()
   expect(JSON.stringify(resolved)).not.toMatch(/hunter2|signature/);
 });
 
+test("a busy site is asked again, and a page that answers every path is not taken for its index", async () => {
+  const replies = [busy("0"), busy(new Date(0).toUTCString()), (_, response) => response.end(pdf)];
+  const { url } = await serve({
+    ...onePdf(),
+    [`/docs${indexPath}`]: "<!doctype html>",
+    "/pdf": (request, response) => replies.shift()(request, response),
+  });
+  expect(namesOf(await fetched(`${url}/docs`))).toEqual(["pdf"]);
+});
+
 const endless = (_, response) => {
   const more = () => response.write(Buffer.alloc(2 ** 20), (error) => error || more());
   more();
@@ -71,6 +82,8 @@ test.each([
   ["a page for an index", { [indexPath]: "<html>" }, "source-invalid", "not a list of skills"],
   ["an index of another version", { [indexPath]: '{"skills":[]}' }, "source-invalid", "0.2.0"],
   ["a locked door", { [indexPath]: (_, response) => response.writeHead(401).end() }, "source-denied", "Give a token"],
+  ["a long queue", { "/pdf": busy("120") }, "source-unreachable", "answered 429. Try again in 120 seconds"],
+  ["a queue with no end", { "/pdf": busy("0") }, "source-unreachable", "answered 429"],
   ["a loop of redirects", { "/pdf": redirect("/pdf") }, "source-unreachable", "redirects"],
   ["a redirect to a file", { "/pdf": redirect("file:///a") }, "source-unsafe", "is not https"],
   ["an endless file", { "/pdf": endless }, "source-too-large", "over 1 MiB"],
