@@ -31,7 +31,7 @@ async function runOnce(script, more = {}, files: Files = {}, agent = {}, judge =
 describe("eval sets", () => {
   test("what is written is read back, with its mark, and is not overwritten", async () => {
     const folder = folderWith();
-    await writeTriggerCases(folder, wanted, { modelLabelled: true });
+    await writeTriggerCases(folder, wanted);
     await expect(writeTriggerCases(folder, [])).rejects.toThrow();
     expect(await readTriggerCases(folder)).toMatchObject({ cases: wanted, modelLabelled: true });
   });
@@ -81,6 +81,26 @@ describe("triggers", () => {
     expect(model.requests).toHaveLength(replies.length);
   });
 
+  test.each([
+    ["Sum the receipts", true, 'have no word of the request. Add the words that name the job, from "sum", "receipts".'],
+    [
+      "Write poems and sonnets on bills",
+      true,
+      'have "bills" of the request. poems was chosen, which has "write", "poems"',
+    ],
+    ["帮我核对发票", true, 'from "核对", "发票".'],
+    ["Total my invoices and bills", false, 'shares "total", "invoices", "bills" with it'],
+  ])("a failure of %j comes with its cause and cure", async (query, shouldTrigger, advice) => {
+    const { results } = await evaluateTriggers(await libraryWith(), "invoices", [{ query, shouldTrigger }]);
+    expect(results[0].advice).toContain(advice);
+  });
+
+  test("a fitting description is not blamed when the model answers unaided", async () => {
+    const agent = { model: scriptedModel(["Done."]) };
+    const { results } = await evaluateTriggers(await libraryWith(), "invoices", wanted, { agent, runs: 1 });
+    expect(results[0].advice).toContain("answered unaided");
+  });
+
   test("a skill that is read after other calls has triggered, and their commands are not run", async () => {
     const outside = folderWith();
     const model = scriptedModel([shell(`touch ${outside}/ran`), read("poems"), read("invoices")]);
@@ -90,11 +110,11 @@ describe("triggers", () => {
     expect(readdirSync(outside)).toEqual([]);
   });
 
-  test("in guided mode a run ends once any skill is chosen", async () => {
+  test("in guided mode a request is run once, until any skill is chosen", async () => {
     const model = Object.assign(scriptedModel([]), { provider: "local" });
     const cases = [...wanted, { query: "Write poems and sonnets", shouldTrigger: true }];
     const report = await evaluateTriggers(await libraryWith(), "invoices", cases, { agent: { model, guided: true } });
-    expect(report.results).toMatchObject([{ rate: 1 }, { rate: 0, takenBy: [{ skill: "poems", runs: 3 }] }]);
+    expect(report.results).toMatchObject([{ rate: 1 }, { rate: 0, takenBy: [{ skill: "poems", runs: 1 }] }]);
     expect(model.requests).toEqual([]);
   });
 

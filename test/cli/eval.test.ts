@@ -59,3 +59,21 @@ test("an unusable verdict is an error that keeps the other results", { timeout: 
   expect([status, stderr]).toEqual([1, expect.stringContaining("no usable verdict on 2 of 4 assertions")]);
   expect(stdout).toMatch(/^\? +1: Greet +1\/1 \(1 ungraded\)/m);
 });
+
+test("--request needs no evals, and says why the skill was not chosen and where to change it", async () => {
+  const args = ["eval", "poems", "--offline", "--request", "Compose a limerick"];
+  const { status, stdout, stderr } = await cli(args, { cwd: project({}) });
+  expect([status, stderr]).toEqual([1, expect.stringContaining("Edit the description in skills/poems/SKILL.md")]);
+  expect(stdout).toMatch(/Not chosen for "Compose a limerick":\n.*no word of the request.*"compose", "limerick"/);
+});
+
+test("check leads on to eval, and both tell of a skill in a folder that run does not search", async () => {
+  const cwd = folderWith({ "mine/poems/SKILL.md": skillText("poems", "Use when asked for poems and sonnets.") });
+  const [checked, tried, searched] = await Promise.all([
+    cli(["check", "mine/poems"], { cwd }),
+    cli(["eval", "mine/poems", "--offline", "--request", "Write poems and sonnets"], { cwd }),
+    cli(["check", "mine/poems", "--skills", "mine"], { cwd }),
+  ]);
+  for (const { stderr } of [checked, tried]) expect(stderr).toContain('"skillhost run" does not look there');
+  expect(searched.stderr).toBe('To see whether it is chosen: skillhost eval mine/poems --request "TEXT"\n');
+});

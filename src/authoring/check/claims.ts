@@ -46,7 +46,7 @@ export function claimsOf(skills: readonly SkillSummary[]): { claims: Claim[]; te
     for (const run of wordsOf(text)) {
       let found = known.get(run);
       if (!found) {
-        found = (isCjk(run) ? segmentsOf(run) : [run])
+        found = partsOf(run)
           .map((part) => ({ text: part, terms: tellingTermsOf(part).map(numberOf) }))
           .filter(({ terms }) => terms.length > 0);
         known.set(run, found);
@@ -82,6 +82,15 @@ export function distinctTerms(words: readonly Word[]): number[] {
   const terms = new Set<number>();
   for (const word of words) for (const term of word.terms) terms.add(term);
   return [...terms];
+}
+
+/** A text's words as they are spelled, with unspaced text cut into words. */
+export function spelledWordsOf(text: string): string[] {
+  return wordsOf(text).flatMap(partsOf);
+}
+
+function partsOf(run: string): string[] {
+  return isCjk(run) ? segmentsOf(run) : [run];
 }
 
 function tellingTermsOf(word: string): string[] {

@@ -23,19 +23,18 @@ export interface OutputCase {
 
 /** The cases of one file. */
 export interface EvalSet<Case> {
-  readonly path: string;
   readonly cases: readonly Case[];
   /** Whether the file says that a model wrote any of its labels. */
   readonly modelLabelled: boolean;
 }
 
-export interface WriteOptions {
-  readonly modelLabelled?: boolean;
-}
-
 /** From a skill's folder. */
 export const triggersFile = "evals/eval_queries.json";
 export const outputsFile = "evals/evals.json";
+
+/** The shape of each file, for messages. */
+export const triggersExample = '[{ "query": "…", "should_trigger": true }]';
+export const outputsExample = '{ "evals": [{ "id": 1, "prompt": "…", "assertions": ["…"] }] }';
 
 const mostBytes = 1024 ** 2;
 const byModel = { labelled_by: "model" };
@@ -93,12 +92,11 @@ export async function readTriggerCases(folder: string): Promise<EvalSet<TriggerC
   const [path, second] = [triggersFile, "eval_queries.json"].map((file) => join(folder, file)).filter(existsSync);
   if (path === undefined) return undefined;
   if (second) throw invalidEvals(second, `there is also ${triggersFile}. Move these requests into that one.`);
-  const entries = await readJson(path, triggerSchema, '[{ "query": "…", "should_trigger": true }]');
+  const entries = await readJson(path, triggerSchema, triggersExample);
   const labels = new Map(entries.map((entry) => [entry.query, entry.should_trigger]));
   const torn = entries.find((entry) => labels.get(entry.query) !== entry.should_trigger);
   if (torn) throw invalidEvals(path, `${JSON.stringify(torn.query)} is labelled both true and false. Keep one.`);
   return {
-    path,
     cases: entries.map((entry) => ({ query: entry.query, shouldTrigger: entry.should_trigger })),
     modelLabelled: entries.some((entry) => entry.labelled_by === byModel.labelled_by),
   };
@@ -108,7 +106,7 @@ export async function readTriggerCases(folder: string): Promise<EvalSet<TriggerC
 export async function readOutputCases(folder: string): Promise<EvalSet<OutputCase> | undefined> {
   const path = join(folder, outputsFile);
   if (!existsSync(path)) return undefined;
-  const set = await readJson(path, outputSchema, '{ "evals": [{ "id": 1, "prompt": "…", "assertions": ["…"] }] }');
+  const set = await readJson(path, outputSchema, outputsExample);
   const cases = set.evals.map((entry, index) => ({
     id: entry.id ?? index + 1,
     prompt: entry.prompt,
@@ -116,18 +114,17 @@ export async function readOutputCases(folder: string): Promise<EvalSet<OutputCas
     files: entry.files ?? [],
     assertions: [...new Set([...(entry.assertions ?? []), ...(entry.expectations ?? [])])],
   }));
-  return { path, cases, modelLabelled: set.labelled_by === byModel.labelled_by };
+  return { cases, modelLabelled: set.labelled_by === byModel.labelled_by };
 }
 
-/** The text of `eval_queries.json`. The format is a bare list, so the mark is on each request. */
-export function formatTriggerCases(cases: readonly TriggerCase[], { modelLabelled }: WriteOptions = {}): string {
-  const mark = modelLabelled && byModel;
-  const entries = cases.map(({ query, shouldTrigger }) => ({ query, should_trigger: shouldTrigger, ...mark }));
+/** The text of a drafted `eval_queries.json`, marked as model-labelled. The format is a bare list, so each request has the mark. */
+export function formatTriggerCases(cases: readonly TriggerCase[]): string {
+  const entries = cases.map(({ query, shouldTrigger }) => ({ query, should_trigger: shouldTrigger, ...byModel }));
   return `${JSON.stringify(entries, null, 2)}\n`;
 }
 
-/** The text of `evals.json`. */
-export function formatOutputCases(name: string, cases: readonly OutputCase[], options: WriteOptions = {}): string {
+/** The text of a drafted `evals.json`, marked as model-labelled. */
+export function formatOutputCases(name: string, cases: readonly OutputCase[]): string {
   const evals = cases.map(({ id, prompt, expectedOutput = "", files, assertions }) => ({
     id,
     prompt,
@@ -135,17 +132,13 @@ export function formatOutputCases(name: string, cases: readonly OutputCase[], op
     files,
     assertions,
   }));
-  return `${JSON.stringify({ skill_name: name, ...(options.modelLabelled && byModel), evals }, null, 2)}\n`;
+  return `${JSON.stringify({ skill_name: name, ...byModel, evals }, null, 2)}\n`;
 }
 
 /** Writes a new trigger set and gives its path. It never replaces a file. */
-export async function writeTriggerCases(
-  folder: string,
-  cases: readonly TriggerCase[],
-  options?: WriteOptions,
-): Promise<string> {
+export async function writeTriggerCases(folder: string, cases: readonly TriggerCase[]): Promise<string> {
   const path = join(folder, triggersFile);
   await mkdir(dirname(path), { recursive: true });
-  await writeFile(path, formatTriggerCases(cases, options), { flag: "wx" });
+  await writeFile(path, formatTriggerCases(cases), { flag: "wx" });
   return path;
 }

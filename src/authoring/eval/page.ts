@@ -48,7 +48,7 @@ function triggerSection(triggers: NonNullable<EvalReport["triggers"]>): Markup {
   const rows = results.map(
     (result) => html`<tr>
 <td>${mark(result.passed)}</td>
-<td class="request">${result.query}</td>
+<td class="request">${result.query}<div class="dim">${result.advice}</div></td>
 <td>${result.shouldTrigger ? "yes" : "no"}</td>
 <td><span class="bar" style="--share: ${percent(result.rate)}"></span>${percent(result.rate)}</td>
 <td>${takers(result, runs)}</td>

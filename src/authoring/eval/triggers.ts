@@ -3,11 +3,12 @@ import { traitsOf } from "../../agent/model-traits.js";
 import { type AgentEvent, skillsUsed } from "../../agent/turn.js";
 import type { Library } from "../../library/library.js";
 import { memoryStore } from "../../store/memory.js";
+import { adviceOn } from "./advice.js";
 import type { TriggerCase } from "./cases.js";
 import { type EvalAgent, inFreshWorkspace, runTrials, type TrialOptions, withoutEvals } from "./trials.js";
 
 export interface TriggerOptions extends TrialOptions {
-  /** Without one, the ranking alone decides, once a request. With one, `runs` defaults to 3. */
+  /** Without one, the ranking alone decides, once a request. With one, `runs` defaults to 3, or 1 if it is guided. */
   readonly agent?: EvalAgent;
   /** The rate from which a request counts as triggering. Default: 0.5. */
   readonly threshold?: number;
@@ -19,6 +20,8 @@ export interface TriggerResult extends TriggerCase {
   readonly passed: boolean;
   /** The other skills of the runs that did not choose this one, the most frequent first. */
   readonly takenBy: readonly { readonly skill: string; readonly runs: number }[];
+  /** For a request that failed: the likely cause, and what to change. */
+  readonly advice?: string;
 }
 
 export interface TriggerReport {
@@ -44,19 +47,26 @@ export async function evaluateTriggers(
   options: TriggerOptions = {},
 ): Promise<TriggerReport> {
   const { agent, threshold = 0.5 } = options;
-  const runs = agent ? (options.runs ?? 3) : 1;
+  const skill = await library.load(name);
+  const guided = agent !== undefined && (await traitsOf(agent.model, agent.guided)).guided;
+  // Guided mode samples nothing, so a second run would only repeat the first.
+  const runs = agent ? (options.runs ?? (guided ? 1 : 3)) : 1;
   const tested = withoutEvals(library);
   const queries = cases.flatMap(({ query }) => Array.from({ length: runs }, () => query));
   const choices = await runTrials(queries, options, async (query, signal) =>
     agent
-      ? chosenByAgent(agent, tested, name, query, signal)
+      ? chosenByAgent({ ...agent, guided }, tested, name, query, signal)
       : (await library.select(query, { signal })).map((match) => match.name),
   );
-  const results = cases.map((each, index): TriggerResult => {
+  const results: TriggerResult[] = [];
+  for (const [index, each] of cases.entries()) {
     const misses = choices.slice(index * runs, (index + 1) * runs).filter((chosen) => !chosen.includes(name));
     const rate = (runs - misses.length) / runs;
-    return { ...each, rate, passed: rate >= threshold === each.shouldTrigger, takenBy: tally(misses.flat()) };
-  });
+    const result = { ...each, rate, passed: rate >= threshold === each.shouldTrigger, takenBy: tally(misses.flat()) };
+    results.push(
+      result.passed ? result : { ...result, advice: await adviceOn(library, skill, result, options.signal) },
+    );
+  }
   const hits = results.filter((result) => result.shouldTrigger && result.passed).length;
   const shareOf = (some: readonly TriggerResult[]): number | null => (some.length > 0 ? hits / some.length : null);
   return {
@@ -83,7 +93,7 @@ async function chosenByAgent(
   query: string,
   signal: AbortSignal,
 ): Promise<string[]> {
-  const { guided } = await traitsOf(agent.model, agent.guided);
+  const { guided } = agent;
   const known = new AbortController();
   const chosen = new Set<string>();
 

@@ -52,7 +52,7 @@ async function draftTasks(name: string, body: string, writer: Writer): Promise<s
     expectedOutput: task.expected_output,
     files: [],
   }));
-  return formatOutputCases(name, cases, { modelLabelled: true });
+  return formatOutputCases(name, cases);
 }
 
 /** Has a model write a skill and both of its eval sets, in three requests. It writes no file. */
@@ -85,7 +85,7 @@ export async function draftSkill(
   }
 
   await addEvals(triggersFile, "drafting its trigger requests", async () =>
-    formatTriggerCases(await draftRequests({ name, description, body }, rivals, writer), { modelLabelled: true }),
+    formatTriggerCases(await draftRequests({ name, description, body }, rivals, writer)),
   );
   await addEvals(outputsFile, "drafting its output cases", () => draftTasks(name, body, writer));
   return files;

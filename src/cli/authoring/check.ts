@@ -1,5 +1,6 @@
 import { checkSkills, ignoring, tallyOf, withFindings } from "../../authoring/check/check.js";
 import { type FixReport, fixSkills } from "../../authoring/check/fix.js";
+import { selectionOf } from "../../authoring/check/selection.js";
 import { SkillhostError } from "../../error.js";
 import { Interrupts } from "../interrupts.js";
 import type { JsonFlags, LibraryFlags, ModelFlags } from "../options.js";
@@ -9,7 +10,7 @@ import { progressLine } from "../terminal/progress.js";
 import { counted } from "../terminal/quantities.js";
 import { oneLine } from "../terminal/text.js";
 import { showFindings } from "./findings.js";
-import { openTargets } from "./target.js";
+import { openTargets, warnIfUnseen } from "./target.js";
 
 /** What `skillhost check` accepts. */
 export interface CheckFlags extends JsonFlags, LibraryFlags, ModelFlags {
@@ -43,6 +44,12 @@ export async function check(typed: readonly string[], flags: CheckFlags): Promis
     const { errors, warnings } = tallyOf(report);
     const ignored = tallyOf(all).warnings - warnings;
     if (ignored > 0) note(`Ignored ${counted(ignored, "warning")}.`);
+    const [single, other] = only ? selectionOf(library, only).skills : [];
+    if (single && !other) {
+      if (!only?.includes(single.name)) await warnIfUnseen(single, flags);
+      if (errors === 0 && !flags.json)
+        note(oneLine(`To see whether it is chosen: skillhost eval ${typed[0]} --request "TEXT"`));
+    }
     // A check of nothing, as after a wrong path, must not pass for a clean one.
     if (errors > 0 || report.skills === 0 || (flags.strict && warnings > 0)) process.exitCode = 1;
   } catch (cause) {

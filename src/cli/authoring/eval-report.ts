@@ -45,6 +45,11 @@ function showTriggers(triggers: NonNullable<EvalReport["triggers"]>, method: str
     ]),
   );
   print(`${passed} of ${results.length} as labelled; precision ${percent(precision)}, recall ${percent(recall)}`);
+  for (const { query, shouldTrigger, advice } of results) {
+    if (!advice) continue;
+    print(`\n${shouldTrigger ? "Not chosen" : "Wrongly chosen"} for "${oneLine(query, longestRequest)}":`);
+    print(`  ${oneLine(advice)}`);
+  }
 }
 
 function cellsOf(score: OutputScore): Cell[] {

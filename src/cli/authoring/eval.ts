@@ -3,10 +3,12 @@ import { dirname, join } from "node:path";
 import {
   type EvalSet,
   type OutputCase,
+  outputsExample,
   outputsFile,
   readOutputCases,
   readTriggerCases,
   type TriggerCase,
+  triggersExample,
   triggersFile,
 } from "../../authoring/eval/cases.js";
 import { checkCases, evaluateOutputs, requireVerdicts } from "../../authoring/eval/outputs.js";
@@ -21,12 +23,12 @@ import type { Interrupts } from "../interrupts.js";
 import { openModel } from "../model.js";
 import { shortPath, typedPath } from "../paths.js";
 import { summarizeDiagnostics } from "../skills.js";
-import { clearActivity, note, printJson, warn } from "../terminal/output.js";
+import { clearActivity, note, printJson } from "../terminal/output.js";
 import { progressLine } from "../terminal/progress.js";
 import { oneLine } from "../terminal/text.js";
 import { openEvalAgent } from "./agent.js";
 import { showEvalReport } from "./eval-report.js";
-import { openTarget } from "./target.js";
+import { openTarget, warnIfUnseen } from "./target.js";
 
 interface Sets {
   readonly triggers?: EvalSet<TriggerCase>;
@@ -40,7 +42,7 @@ export async function runEval(typed: string, flags: EvalFlags, interrupts: Inter
   summarizeDiagnostics(library.diagnostics);
   const skill = await library.load(name);
   const sets = await readSets(skill, flags);
-  if (sets.triggers && skill.invokedBy === "user") warn(`Only a user can load ${name}, so a model never chooses it.`);
+  if (name !== typed) await warnIfUnseen(skill, flags);
   const { agent, modelName = null } = flags.offline ? {} : await openEvalAgent(flags, library, interrupts);
   const judge = sets.outputs && flags.judge !== undefined ? await openJudge(flags, interrupts) : undefined;
   const { runs, concurrency, threshold } = flags;
@@ -76,6 +78,7 @@ export async function runEval(typed: string, flags: EvalFlags, interrupts: Inter
   const report: EvalReport = { version: 1, ...about, passed, triggers, outputs };
   if (flags.json) printJson(report);
   else showEvalReport(report);
+  if (triggers && triggers.passed < triggers.results.length && !flags.json) note(nextStep(skill, flags));
   if (flags.html !== undefined) {
     const { reportPage } = await import("../../authoring/eval/page.js");
     await writeFile(typedPath(flags.html), await reportPage(report));
@@ -85,23 +88,32 @@ export async function runEval(typed: string, flags: EvalFlags, interrupts: Inter
   return passed;
 }
 
+function nextStep({ name, path = name }: Skill, { offline }: EvalFlags): string {
+  const limit = offline ? " The ranking matches words only: leave out --offline to test a model." : "";
+  const cure = `Edit the description in ${shortPath(path)} and run this again, or have "skillhost improve" propose one.`;
+  return `\n${oneLine(cure + limit)}`;
+}
+
 function checkPagePath(path: string): void {
   if (statOf(typedPath(path))?.isDirectory() || !statOf(dirname(typedPath(path)))?.isDirectory()) {
     throw wrongUsage(`--html ${path} cannot be written. Name a file in a folder that exists.`);
   }
 }
 
-async function readSets(skill: Skill, { only, offline }: EvalFlags): Promise<Sets> {
+async function readSets(skill: Skill, { only, offline, request }: EvalFlags): Promise<Sets> {
+  if (request) {
+    return { triggers: { cases: request.map((query) => ({ query, shouldTrigger: true })), modelLabelled: false } };
+  }
   const wantsTriggers = only !== "outputs";
   const wantsOutputs = only !== "triggers" && !offline;
   const triggers = wantsTriggers ? await readTriggerCases(skill.folder) : undefined;
   const outputs = wantsOutputs ? await readOutputCases(skill.folder) : undefined;
   if (outputs) checkCases(skill, outputs.cases);
   if (triggers || outputs) return { triggers, outputs };
-  const files = [...(wantsTriggers ? [triggersFile] : []), ...(wantsOutputs ? [outputsFile] : [])];
-  const places = files.map((file) => shortPath(join(skill.folder, file))).join(" or ");
-  const draft = wantsTriggers ? `, or have a model draft requests with "skillhost improve"` : "";
-  throw new SkillhostError("evals-missing", `${skill.name} has no evals to run. Write ${places}${draft}.`);
+  const cure = wantsTriggers
+    ? `Try one request with --request "TEXT", or write ${shortPath(join(skill.folder, triggersFile))} as ${triggersExample}, or have a model draft it with "skillhost improve ${skill.name}".`
+    : `Write ${shortPath(join(skill.folder, outputsFile))} as ${outputsExample}`;
+  throw new SkillhostError("evals-missing", `${skill.name} has no evals to run. ${cure}`);
 }
 
 /** With `--base-url`, the judge is another model at the same endpoint. */

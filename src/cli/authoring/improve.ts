@@ -110,9 +110,9 @@ async function draft({ library, skill }: Subject, { job, flags, interrupts, writ
   job.onProgress?.(`${skill.name} has no trigger requests; drafting some`);
   const cases = await draftRequests(skill, await nearestRivals(library, skill.name), job);
   const path = shortPath(join(skill.folder, triggersFile));
-  if (!flags.json) showDiff(path, "", formatTriggerCases(cases, { modelLabelled: true }));
+  if (!flags.json) showDiff(path, "", formatTriggerCases(cases));
   if (await mayWrite(`Save these model-labelled requests as ${path}?`, flags, interrupts)) {
-    written.push(await writeTriggerCases(skill.folder, cases, { modelLabelled: true }));
+    written.push(await writeTriggerCases(skill.folder, cases));
     note(oneLine(`Wrote ${path}`));
   }
   return cases;

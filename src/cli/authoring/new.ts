@@ -16,7 +16,7 @@ import { note, print, printJson, warn } from "../terminal/output.js";
 import { oneLine } from "../terminal/text.js";
 import { showFindings } from "./findings.js";
 import { mayWrite, stageDisplay, untilStopped, type WriteFlags } from "./proposing.js";
-import { openTarget } from "./target.js";
+import { openTarget, warnIfUnseen } from "./target.js";
 
 /** What `skillhost new` accepts. */
 export interface NewFlags extends LibraryFlags, ModelFlags, WriteFlags {
@@ -41,7 +41,7 @@ export async function newSkill(name: string, flags: NewFlags): Promise<void> {
     const check = await checkFiles(name, files, folder, flags, interrupts);
     if (!flags.json) {
       if (isDraft) for (const [path, text] of Object.entries(files)) showDiff(shortPath(join(folder, path)), "", text);
-      showFindings(check);
+      if (isDraft || check.findings.length + check.pairs.length > 0) showFindings(check);
     }
 
     const isBroken = isDraft && tallyOf(check).errors > 0;
@@ -49,9 +49,10 @@ export async function newSkill(name: string, flags: NewFlags): Promise<void> {
     const written = !isDraft || (!isBroken && (await mayWrite(`Create ${shortPath(folder)}?`, flags, interrupts)));
     if (written) await createSkill(parent, name, files);
     else process.exitCode = 1;
+    const path = join(folder, "SKILL.md");
     if (flags.json) printJson({ name, folder, files, check, written });
-    else if (written)
-      print(oneLine(`Created ${shortPath(join(folder, "SKILL.md"))}. Edit it, then run "skillhost check".`));
+    else if (written) print(oneLine(`Created ${shortPath(path)}. Edit it, then run "skillhost check ${name}".`));
+    if (written && flags.dir !== undefined) await warnIfUnseen({ name, path }, flags);
   });
 }
 

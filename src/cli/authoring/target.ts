@@ -4,14 +4,17 @@ import { SkillhostError } from "../../error.js";
 import { isArchive } from "../../library/folder-source.js";
 import type { Library } from "../../library/library.js";
 import { nearestNames } from "../../library/nearest.js";
+import { cacheFolder } from "../../places.js";
 import { isWithin } from "../../skill/files.js";
+import type { SkillSummary } from "../../skill/skill.js";
 import { skillFolderOf } from "../../skill/standard/folder.js";
-import { statOf } from "../../workspace/paths.js";
+import { realPathOf, statOf } from "../../workspace/paths.js";
 import { wrongUsage } from "../failure.js";
 import type { Interrupts } from "../interrupts.js";
 import type { LibraryFlags, ModelFlags } from "../options.js";
-import { typedPath } from "../paths.js";
+import { shortPath, typedPath } from "../paths.js";
 import { diagnosticLine, findSkills } from "../skills.js";
+import { warn } from "../terminal/output.js";
 
 /** One skill, among all those that it would meet in production. */
 export interface Target {
@@ -91,5 +94,21 @@ function placeCalled(word: string, library: Library): string {
   if (place) return place;
   const names = library.skills.map(({ name }) => name);
   const nearest = names.length > 0 ? ` The nearest names: ${nearestNames(word, names, 3).join(", ")}.` : "";
-  throw new SkillhostError("skill-not-found", `There is no skill or folder named "${word}".${nearest}`);
+  const cure = `Skills are read from folders such as ${library.folders[0]}. If it is elsewhere, give its path, or run this from the top of its project.`;
+  throw new SkillhostError("skill-not-found", `There is no skill or folder named "${word}".${nearest} ${cure}`);
+}
+
+/** A skill that was given by path may pass every test, and still not be one that `run` finds. */
+export async function warnIfUnseen(
+  { name, path }: Pick<SkillSummary, "name" | "path">,
+  { skills }: LibraryFlags,
+): Promise<void> {
+  if (!path || isWithin(cacheFolder(), path)) return;
+  const seen = (await findSkills({ skills })).get(name);
+  if (seen?.path && realPathOf(seen.path) === realPathOf(path)) return;
+  const cause = seen ? `takes ${name} from ${shortPath(seen.source)}` : "does not look there";
+  const folder = shortPath(dirname(path));
+  warn(
+    `${name} is in ${folder}, but "skillhost run" ${cause}. Give it --skills ${folder}, or move the skill into .agents/skills.`,
+  );
 }

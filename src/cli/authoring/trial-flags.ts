@@ -31,7 +31,11 @@ export function trialOptions(command: Command): void {
   toolOptions(command);
   command
     .optionsGroup("Trials:")
-    .option("--runs <n>", "how often each is tried (default: 3 for a request, 1 for an output case)", count())
+    .option(
+      "--runs <n>",
+      "how often each is tried (default: 3 for a request, 1 in guided mode or for an output case)",
+      count(),
+    )
     .option("--concurrency <n>", "trials at once (default: 1)", count())
     .option(
       "--threshold <rate>",

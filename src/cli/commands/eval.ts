@@ -2,10 +2,11 @@ import { type Command, Option } from "commander";
 import { type TrialFlags, trialOptions } from "../authoring/trial-flags.js";
 import { wrongUsage } from "../failure.js";
 import { Interrupts } from "../interrupts.js";
-import { examples, filled, type JsonFlags, jsonOption } from "../options.js";
+import { examples, filled, type JsonFlags, jsonOption, repeated } from "../options.js";
 
 export interface EvalFlags extends TrialFlags, JsonFlags {
   readonly only?: "triggers" | "outputs";
+  readonly request?: readonly string[];
   readonly offline?: boolean;
   readonly judge?: string;
   readonly html?: string;
@@ -20,6 +21,7 @@ export function addEval(program: Command): void {
     .addHelpText(
       "after",
       examples(
+        'eval my-skill --request "Write the changelog for 2.4"',
         "eval data-analysis --offline",
         "eval ./my-skill --only triggers --model ollama/qwen3",
         "eval my-skill --concurrency 4 --html report.html",
@@ -28,6 +30,11 @@ export function addEval(program: Command): void {
     .action(evaluate);
   trialOptions(command);
   command
+    .addOption(
+      new Option("--request <text>", "try a request that should trigger it, instead of its evals; repeatable")
+        .argParser(repeated)
+        .conflicts("only"),
+    )
     .addOption(new Option("--only <part>", "run one of the two parts").choices(["triggers", "outputs"]))
     .option("--offline", "test the triggers on the ranking alone, with no model")
     .option("--judge <model>", "grades the assertions that are not mechanical (default: --model)", filled)
