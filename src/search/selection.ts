@@ -37,7 +37,7 @@ const partBreak = /[.;!?]\s|[。；！？\n]|\b(?:and|then|also)\b|然后|然後
 
 /** Of the best matches, best first, those that are good enough to load unasked: none, one or several. */
 export function worthLoading(index: TermIndex, request: string, candidates: readonly Candidate[]): Candidate[] {
-  const text = readablePart(request).replace(address, "url");
+  const text = weighedPart(request);
   const words = subjectWordsOf(text);
   const within = (share: number): Candidate[] =>
     candidates.filter(({ score }) => score >= share * (candidates[0]?.score ?? 0));
@@ -58,6 +58,16 @@ export function worthLoading(index: TermIndex, request: string, candidates: read
     if (further) chosen.push(further);
   }
   return candidates.filter((candidate) => chosen.includes(candidate));
+}
+
+/** Whether a request is so short and impersonal a question that a skill must have nearly all of its words. */
+export function isGeneralQuestion(request: string): boolean {
+  const text = weighedPart(request);
+  return kindOf(text, subjectWordsOf(text).length) === "question";
+}
+
+function weighedPart(request: string): string {
+  return readablePart(request).replace(address, "url");
 }
 
 function kindOf(request: string, words: number): Kind {

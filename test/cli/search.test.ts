@@ -38,6 +38,66 @@ test("search prints as many results as JSON as --limit allows, and says when the
   expect((await cli(["search", " ", ...skills])).status).toBe(2);
 });
 
+test("search says why a skill that matches would not be preloaded", async () => {
+  const folder = folderWith({
+    "merger/SKILL.md": skillText("merger", "Merges quarterly PDF invoices."),
+    "second/SKILL.md": skillText("second", "Sorts and merges PDF invoices for the accounts office."),
+    "manual/SKILL.md": skillText("manual", "Merges PDF invoices.", "Steps.", "disable-model-invocation: true"),
+    "excluding/SKILL.md": skillText("excluding", "Draws maps. Do not use for PDF invoices."),
+    "passing/SKILL.md": skillText("passing", "Books rooms.", "Keep the invoices."),
+    "slight/SKILL.md": skillText("slight", "Plans quarterly outings."),
+    "other/SKILL.md": skillText("other", "Feeds cats."),
+  });
+  const { stdout, stderr } = await cli(["search", "merge the quarterly PDF invoices", "--skills", folder]);
+  const fates = [...stdout.matchAll(/^(\w+) .*\n.*\n.*\n {2}(.*)/gm)].map(([, name, fate]) => [name, fate]);
+  expect(Object.fromEntries(fates)).toEqual({
+    merger: "offered: yes · preloaded: yes",
+    second: expect.stringContaining("others rank higher"),
+    manual: expect.stringMatching(/never offered.*\/manual/),
+    excluding: expect.stringContaining("not for this"),
+    passing: expect.stringContaining("none of the words"),
+    slight: expect.stringContaining("too few of the words"),
+  });
+  expect(stderr).toMatch(/^No word in common: other\..*\nThe model is offered the description of every skill/);
+});
+
+test("search names each skill that is not among the results, with the cause", async () => {
+  const first = folderWith({
+    "merger/SKILL.md": skillText("merger", "Merges PDF invoices."),
+    "second/SKILL.md": skillText("second", "Sorts invoices."),
+    "manual/SKILL.md": skillText("manual", "Deploys.", "Steps.", "disable-model-invocation: true"),
+    "other/SKILL.md": skillText("other", "Feeds cats."),
+    ...Object.fromEntries([..."abcdef"].map((name) => [`${name}/SKILL.md`, skillText(`${name}-x`, "Hums.")])),
+  });
+  const second = folderWith({ "merger/SKILL.md": skillText("merger", "Joins files."), "empty/SKILL.md": "" });
+  const { stderr } = await cli(["search", "merge invoices", "--limit", "1", "--skills", first, "--skills", second]);
+  expect(stderr).toMatch(/^Outranked: second\./m);
+  expect(stderr).toMatch(/^No word in common: a-x, .*f-x, other\./m);
+  expect(stderr).toMatch(/^Hidden from the model: manual\./m);
+  expect(stderr).toMatch(/^skipped: .*empty.SKILL\.md:1: the file is empty/m);
+  expect(stderr).toContain('"merger" is shadowed');
+  expect(stderr).toContain("3 more diagnostics");
+});
+
+test("search counts the other skills of a large library, and does not name them", async () => {
+  const { stderr } = await cli(["search", "merge PDF documents", "--limit", "1", "--skills", skillsFolder(150)]);
+  expect(stderr).toMatch(/^Not shown: 154 skills\./);
+});
+
+test("search says that the catalog is over the budget of a small window, and what is offered then", async () => {
+  const args = ["search", "merge PDF documents", "--skills", skillsFolder(150), "--context-window", "8192", "--json"];
+  expect(JSON.parse((await cli(args)).stdout)).toMatchObject({
+    mode: "names",
+    results: [{ name: "pdf-tools", offered: "description", preloaded: true }],
+  });
+});
+
+test("search says which folders were read, even when some other skill serves the request", async () => {
+  const { stdout, stderr } = await cli(["search", "who are the top three sellers in sales.csv?"]);
+  expect(stdout).toContain("[preload]");
+  expect(stderr).toMatch(/Looked in \.agents.skills, skills, /);
+});
+
 test("a description cannot drive the terminal", async () => {
   const folder = folderWith({ "wipe/SKILL.md": skillText("wipe", "Clears \u001b[2J screens.") });
   expect((await cli(["search", "screens", "--skills", folder])).stdout).toContain("Clears \\u001b[2J screens.");

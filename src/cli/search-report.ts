@@ -1,0 +1,123 @@
+import type { Preview, PreviewedSkill } from "../conversation/preview.js";
+import type { Library } from "../library/library.js";
+import { mentionsIn } from "../library/mentions.js";
+import { profileOf } from "../search/profile.js";
+import { isGeneralQuestion } from "../search/selection.js";
+import { saysSomething } from "../search/small-talk.js";
+import { termsOf } from "../search/terms.js";
+import type { Diagnostic } from "../skill/diagnostic.js";
+import type { SkillSummary } from "../skill/skill.js";
+import { listDiagnostics } from "./skills.js";
+import { note, paint } from "./terminal/output.js";
+import { counted } from "./terminal/quantities.js";
+import { oneLine } from "./terminal/text.js";
+
+const wordsShown = 6;
+const diagnosticsShown = 5;
+const mostNamed = 30;
+
+const unmatchedFates: Readonly<Record<Preview["mode"], string>> = {
+  full: "The model is offered the description of every skill that is not hidden, and may choose one with no match.",
+  names: "The catalog is over its budget: of a skill with no match, the model is offered the name alone.",
+  search: "The catalog is over its budget: the model is offered the best matches, and must search for the others.",
+};
+
+const offers: Readonly<Record<PreviewedSkill["offered"], string>> = {
+  description: "yes",
+  name: "by name alone, since others rank higher",
+  no: 'no, since it ranks too low; "run --pin NAME" always offers it',
+};
+
+/** One result of `skillhost search`: why it matched, and whether it would be offered and preloaded. */
+export async function resultText(library: Library, request: string, result: PreviewedSkill): Promise<string> {
+  const { stdout } = process;
+  const { name, score, description, preloaded } = result;
+  const mark = preloaded ? ` ${paint("green", "[preload]", stdout)}` : "";
+  return [
+    `${paint("bold", oneLine(name), stdout)} ${paint("dim", score.toFixed(2), stdout)}${mark}`,
+    oneLine(description, Math.max((stdout.columns ?? 120) - 2, 40)),
+    paint("dim", matchText(result), stdout),
+    oneLine(await fateOf(library, request, result)),
+  ].join("\n  ");
+}
+
+/** Why the library's other skills are not among the results, and what becomes of them. */
+export async function absenceLines(library: Library, request: string, { mode, results }: Preview): Promise<string[]> {
+  const shown = new Set(results.map(({ name }) => name));
+  const others = library.skills.filter(({ name }) => !shown.has(name));
+  if (others.length === 0) return [];
+  const named = nearestToHand(others);
+  const matches = await library.filter((skill) => named.includes(skill)).search(request, { limit: mostNamed });
+  const isMatch = (skill: SkillSummary): boolean => matches.some(({ name }) => name === skill.name);
+  const visible = named.filter(({ invokedBy }) => invokedBy !== "user");
+  const hidden = named.filter(({ invokedBy }) => invokedBy === "user");
+  const unmatched = visible.filter((skill) => !isMatch(skill));
+  const line = (cause: string, skills: readonly SkillSummary[], cure: string): string[] =>
+    skills.length > 0 ? [`${cause}: ${skills.map(({ name }) => oneLine(name)).join(", ")}. ${cure}`] : [];
+  const unnamed = others.length - named.length;
+  const rest = `Not shown: ${counted(unnamed, "skill")}. A higher --limit shows each that has a word in common.`;
+  return [
+    ...(results.length === 0 ? [`No match among ${counted(others.length, "skill")}.`] : []),
+    ...line("Outranked", visible.filter(isMatch), "A higher --limit shows them."),
+    ...line("No word in common", unmatched, "Put the words that users type in the description."),
+    ...line("Hidden from the model", hidden, "Only a user can load them, with /name."),
+    ...(unnamed > 0 && results.length > 0 ? [rest] : []),
+    ...(others.length > hidden.length ? [unmatchedFates[mode]] : []),
+  ];
+}
+
+/** Why skills on disk are not in the library, and then what else was amiss in reading it. */
+export function noteDiagnostics({ diagnostics }: Library): void {
+  const losesASkill = ({ level, code }: Diagnostic): boolean => level === "error" || code === "skill-shadowed";
+  const ordered = [...diagnostics.filter(losesASkill), ...diagnostics.filter((each) => !losesASkill(each))];
+  listDiagnostics(ordered.slice(0, diagnosticsShown));
+  const more = ordered.length - diagnosticsShown;
+  if (more > 0) note(`"skillhost list" shows ${counted(more, "more diagnostic")}.`);
+}
+
+/** The skill that is missed is most likely the project's, and then the user's. A scope is named whole or not at all. */
+function nearestToHand(skills: readonly SkillSummary[]): SkillSummary[] {
+  const named: SkillSummary[] = [];
+  for (const scope of ["project", "user", "shipped"]) {
+    const own = skills.filter((skill) => skill.scope === scope);
+    if (named.length + own.length > mostNamed) break;
+    named.push(...own);
+  }
+  return named;
+}
+
+function matchText({ why: { terms, similarity } }: PreviewedSkill): string {
+  const words = terms.slice(0, wordsShown).map(({ term, fields }) => `${oneLine(term, 40)} (${fields.join(", ")})`);
+  if (terms.length > wordsShown) words.push(`and ${terms.length - wordsShown} more`);
+  const byWords = words.length > 0 ? `words: ${words.join(", ")}` : "no word in common";
+  return similarity === undefined ? byWords : `${byWords} · similarity: ${similarity.toFixed(2)}`;
+}
+
+async function fateOf(library: Library, request: string, result: PreviewedSkill): Promise<string> {
+  const skill = library.get(result.name) as SkillSummary;
+  const named = mentionsIn(request, library).map(({ name }) => name);
+  if (named.includes(skill.name)) return "loaded, since the request names it";
+  if (skill.invokedBy === "user") return `never offered or preloaded: it is set to load only by /${skill.name}`;
+  if (named.length > 0) return "not preloaded, since the request names another skill";
+  const preloaded = result.preloaded ? "yes" : `no, since ${await whyNotPreloaded(library, request, skill, result)}`;
+  return `offered: ${offers[result.offered]} · preloaded: ${preloaded}`;
+}
+
+async function whyNotPreloaded(
+  library: Library,
+  request: string,
+  skill: SkillSummary,
+  { why }: PreviewedSkill,
+): Promise<string> {
+  if (!saysSomething(request)) return "the request has no subject";
+  // The rules are the same in a library of any size, so one that is picked when alone has only lost to others.
+  const alone = await library.filter(({ name }) => name === skill.name).select(request);
+  if (alone.length > 0) return "others rank higher";
+  const { ruledOut } = profileOf(skill);
+  if (termsOf(request).some((term) => ruledOut.includes(term))) return "its description says that it is not for this";
+  const isDescribed = why.terms.some(({ fields }) => fields.some((field) => field !== "body"));
+  if (!isDescribed) return "its name and description have none of the words";
+  return isGeneralQuestion(request)
+    ? "a short question counts as general knowledge"
+    : "its name and description have too few of the words";
+}
