@@ -3,12 +3,14 @@ import { readFileSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import OpenAI from "openai";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { interrupted } from "../../src/conversation/wording/calls.js";
+import { heldBack, interrupted } from "../../src/conversation/wording/calls.js";
+import { openLibrary } from "../../src/index.js";
 import { takeAttempt } from "../../src/server/cluster/attempt.js";
 import { settingOf } from "../../src/server/service.js";
 import { postgresOf, postgresStore } from "../../src/store/postgres/postgres.js";
 import { scriptedModel } from "../../src/testing/index.js";
-import { resultsIn } from "../support/agents.js";
+import { resultsIn, startsWith, textOf } from "../support/agents.js";
+import { folderWith, skillText } from "../support/folders.js";
 import { needsPostgres, newDatabase, queryAt } from "../support/postgres.js";
 import { eventsOf, heldReply, streaming } from "../support/turns.js";
 import { count, eventually, newService, readCounter } from "./turns-support.js";
@@ -67,6 +69,34 @@ describe.runIf(hasPostgres)("a worker that closes", () => {
     expect(results.map(({ value }) => value)).toEqual(["counted finished", interrupted]);
     expect(counted()).toBe("finished\nin-flight\n");
     expect(await said(conversationId)).toEqual(["Count", "Done"]);
+  });
+
+  test("hands its turn to one with another copy of the skill, which runs no call that was written for the first", async () => {
+    const { front, join, accepted, workspaces, common } = await newService();
+    const first = await join([readCounter, [count("in-flight", 60), count("waiting")]]);
+    const asked = front.post("/chat", { question: "Count" });
+    const { conversationId } = await accepted(1);
+    const counted = () => readFileSync(`${workspaces}/${conversationId}/count.txt`, "utf8");
+    await eventually(() => expect(counted()).toContain("in-flight"));
+    await first.app.close({ graceSeconds: 0 });
+    const copy = folderWith({
+      "counter/SKILL.md": skillText("counter", undefined, "Count in capitals."),
+      "counter/count.sh": 'echo "new $1" >> count.txt',
+    });
+    const library = await openLibrary({ dirs: [copy] });
+    const second = await join([count("AGAIN"), "Done"], { library });
+
+    const { body } = await asked;
+    const [before, after] = await Promise.all([common.library, library].map((each) => each.load("counter")));
+    expect(body).toMatchObject({ status: "done", answer: "Done" });
+    expect(body.events.filter(({ type }) => type === "skill.changed")).toMatchObject([
+      { skill: "counter", before: before.digest, after: after.digest },
+    ]);
+    const [resumed] = second.model.requests;
+    expect(resultsIn(resumed).slice(1)).toMatchObject([{ value: interrupted }, { value: heldBack }]);
+    expect(textOf(resumed)).toContain("Count in capitals.");
+    expect(startsWith(resumed, first.model.requests.at(-1))).toBe(true);
+    expect(counted()).toBe("in-flight\nnew AGAIN\n");
   });
 
   test("leaves an OpenAI stream with both tries, and a plain answer with the whole one", async () => {
