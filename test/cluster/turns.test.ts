@@ -1,12 +1,94 @@
-import { describe, expect, test } from "vitest";
+import { EventEmitter, on } from "node:events";
+import pg from "pg";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { newsChannel } from "../../src/server/cluster/rows.js";
+import { scriptedModel } from "../../src/testing/index.js";
 import { resultsIn } from "../support/agents.js";
-import { needsPostgres } from "../support/postgres.js";
+import { needsPostgres, queryAt } from "../support/postgres.js";
 import { eventsOf, heldReply, streaming } from "../support/turns.js";
 import { count, eventually, newService, questionIn, readCounter } from "./turns-support.js";
 
 const echo = (request) => `Re: ${questionIn(request)}`;
 
-describe.runIf(needsPostgres())("turns on several replicas", () => {
+/** A service with a model that writes one delta for each `write`, and with a count of the notifications about a turn. */
+async function dictatedService() {
+  const service = await newService();
+  const words = new EventEmitter();
+  const deltas = on(words, "delta", { close: ["end"] });
+  const { doStream, ...model } = scriptedModel(["."]);
+  async function* parts(request) {
+    for await (const part of (await doStream(request)).stream) {
+      if (part.type === "text-delta") for await (const [delta] of deltas) yield { ...part, delta };
+      yield part;
+    }
+  }
+  await service.join([], {
+    model: { ...model, doStream: async (request) => ({ stream: ReadableStream.from(parts(request)) }) },
+  });
+
+  const listener = new pg.Client(service.url);
+  const heard = [];
+  listener.on("notification", ({ payload }) => heard.push(payload));
+  await listener.connect();
+  onTestFinished(() => listener.end());
+  await listener.query(`listen ${newsChannel}`);
+  return {
+    ...service,
+    end: () => words.emit("end"),
+    async write(word) {
+      words.emit("delta", word);
+      const stored = "select from skillhost.turn_parts where strpos(parts, $1) > 0";
+      await eventually(async () => expect(await queryAt(service.url, stored, [word])).toHaveLength(1));
+    },
+    /** Notifications arrive in the order of their commits, so one of its own marks the present. */
+    async notified({ id }) {
+      await listener.query(`notify ${newsChannel}, 'now'`);
+      await eventually(() => expect(heard).toContain("now"));
+      return heard.splice(0).filter((payload) => payload === id).length;
+    },
+  };
+}
+
+const hasPostgres = needsPostgres();
+
+describe.runIf(hasPostgres)("the text of a turn", () => {
+  const completion = { model: "skillhost", messages: [{ role: "user", content: "Hi" }] };
+
+  test.each([
+    ["/chat", { question: "Hi" }],
+    ["/v1/chat/completions", completion],
+  ])("is not announced to a client of %s that waits for the whole answer, and its end is", async (path, body) => {
+    const { front, accepted, write, end, notified } = await dictatedService();
+    const asked = front.postJson(path, body);
+    const turn = await accepted(1);
+    await write("Alpha");
+    await write("Beta");
+    expect(await notified(turn)).toBe(0);
+    end();
+    expect(await (await asked).text()).toContain("AlphaBeta.");
+    expect(await notified(turn)).toBe(1);
+  });
+
+  test.each([
+    ["/chat", { question: "Hi" }, false],
+    ["/v1/chat/completions", { ...completion, stream: true }, false],
+    ["/chat", { question: "Hi" }, true],
+  ])("is announced to a stream: %s %j, picked up later: %s", async (path, body, isPickedUp) => {
+    const { front, accepted, write, end, notified } = await dictatedService();
+    const asked = front.postJson(path, body, isPickedUp ? {} : streaming);
+    const turn = await accepted(1);
+    await write("Alpha");
+    const stream = await (isPickedUp ? front.send(`/conversations/${turn.conversationId}/stream`) : asked);
+    await notified(turn);
+    await write("Beta");
+    expect(await notified(turn)).toBe(1);
+    end();
+    expect(await stream.text()).toMatch(/"Alpha".*"Beta"/s);
+    await asked;
+  });
+});
+
+describe.runIf(hasPostgres)("turns on several replicas", () => {
   test("those of a conversation wait for a worker, and run in order, one at a time, on any", async () => {
     const { front, join, accepted, said } = await newService();
     const { id: conversationId } = (await front.post("/conversations")).body;

@@ -73,7 +73,7 @@ export async function joinCluster(setting: Setting, postgres: Postgres): Promise
       if (isDraining) throw shuttingDown();
       await accept(job);
     },
-    follow: (turn, after, signal) => followers.follow(turn, after, signal),
+    follow: (turn, after, following) => followers.follow(turn, after, following),
     current: (conversationId) => query((database) => currentTurn(database, conversationId)),
     cancel: (conversationId) => query((database) => cancelTurns(database, conversationId)),
     isBusy: async (conversationId) => (await query((database) => countOpen(database, conversationId))) > 0,

@@ -1,7 +1,8 @@
+import type { ServiceDatabase } from "../../store/postgres/open.js";
 import type { Postgres } from "../../store/postgres/postgres.js";
-import { type NumberedPart, shuttingDown, type TurnKey, turnNotFound } from "../turns/turns.js";
+import { type Following, type NumberedPart, shuttingDown, type TurnKey, turnNotFound } from "../turns/turns.js";
 import { patiently } from "./patience.js";
-import { partsAfter } from "./rows.js";
+import { partsAfter, watchTurn } from "./rows.js";
 
 /** How long a follower waits for news before it looks anyway. */
 const lookMs = 2000;
@@ -25,7 +26,7 @@ export class Followers {
     closing.addEventListener("abort", () => this.wake());
   }
 
-  async *follow(turn: TurnKey, after: number, signal?: AbortSignal): AsyncGenerator<NumberedPart> {
+  async *follow(turn: TurnKey, after: number, { signal, isStream }: Following): AsyncGenerator<NumberedPart> {
     let [goOn, markGone] = [(): void => undefined, (): void => undefined];
     const gone = new Promise<void>((resolve) => {
       markGone = resolve;
@@ -40,18 +41,17 @@ export class Followers {
     };
     this.#all.add(follower);
     signal?.addEventListener("abort", leave);
+    const query = <Value>(work: (database: ServiceDatabase) => Promise<Value>): Promise<Value> =>
+      patiently(() => this.#postgres.use(({ database }) => work(database)), this.#closing, signal);
     try {
+      if (isStream) await query((database) => watchTurn(database, turn));
       for (let seen = after; !signal?.aborted; ) {
         if (this.#closing.aborted) throw shuttingDown();
         // Made before the query, so that news during it is not lost.
         const news = new Promise<void>((resolve) => {
           goOn = resolve;
         });
-        const found = await patiently(
-          () => this.#postgres.use(({ database }) => partsAfter(database, turn, seen)),
-          this.#closing,
-          signal,
-        );
+        const found = await query((database) => partsAfter(database, turn, seen));
         if (!found) throw turnNotFound();
         if (found.hasEnded) leave();
         yield* found.parts;

@@ -18,7 +18,7 @@ const foreignKeyViolation = "23503";
 /** News only saves waiting: every listener also looks for itself now and then. */
 export const newsChannel = "skillhost_turns";
 
-/** A turn is in the queue; some turn is cancelled; or the id of a turn that has new parts. */
+/** A turn is in the queue; some turn is cancelled; or the id of a turn with new parts. A payload must be under 8 kB. */
 export type News = "queued" | "cancelled" | (string & {});
 
 /** One worker's try at a turn. A later one has a higher number. */
@@ -118,9 +118,22 @@ export async function holdTurn(transaction: ServiceDatabase, { id, number }: Att
   return numUpdatedRows > 0;
 }
 
+/** Has the turn's parts announced from now on. The row's lock puts each batch wholly before this, or after it. */
+export async function watchTurn(database: ServiceDatabase, { id, conversationId }: TurnKey): Promise<void> {
+  await database
+    .updateTable("turns")
+    .set({ watched: true })
+    .where("id", "=", id)
+    .where("conversation_id", "=", encodeText(conversationId))
+    .where("watched", "=", false)
+    .where("ended_at", "is", null)
+    .execute();
+}
+
 /**
  * Stores parts up to the number `last`, and ends the turn if its end is among them. Doing so twice is harmless.
- * Returns false if the turn is another attempt's.
+ * Returns false if the turn is another attempt's. Commits that notify take one lock of the whole server in turn, so
+ * this one does only if a client waits for it.
  */
 export async function addParts(
   database: ServiceDatabase,
@@ -132,12 +145,12 @@ export async function addParts(
     with held as (
       update turns set part_count = ${last}, ended_at = case when ${parts.some(isEnd)} then now() end
       where id = ${id} and attempt = ${number}
-      returning id
+      returning id, watched or ended_at is not null as awaited
     ), added as (
       insert into turn_parts (turn_id, last, parts) select id, ${last}, ${JSON.stringify(parts)} from held
       on conflict do nothing
     )
-    select pg_notify(${newsChannel}, id) from held`.execute(database);
+    select case when awaited then pg_notify(${newsChannel}, id) end from held`.execute(database);
   return rows.length > 0;
 }
 

@@ -33,8 +33,8 @@ export function clusterTurns(setting: Setting, postgres: Postgres): Turns {
   return {
     ready: async () => void (await joined()),
     submit: async (job) => (await joined()).submit(job),
-    async *follow(turn, after, signal) {
-      yield* (await joined()).follow(turn, after, signal);
+    async *follow(turn, after, following) {
+      yield* (await joined()).follow(turn, after, following);
     },
     current: async (conversationId) => (await joined()).current(conversationId),
     cancel: async (conversationId) => (await joined()).cancel(conversationId),

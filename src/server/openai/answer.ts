@@ -49,7 +49,7 @@ async function* piecesOf(service: Service, job: TurnJob, { body, signal }: Asked
     return { text };
   }
 
-  for await (const { part } of followOwn(service, job, signal)) {
+  for await (const { part } of followOwn(service, job, { signal, isStream: Boolean(body.stream) })) {
     if (part.type === "text.delta" && part.text) yield add(part.text);
     // Another worker starts the step again. Only a stream has sent the first try already.
     if (part.type === "turn.resumed" && !body.stream) content = before;

@@ -47,10 +47,10 @@ function plainAnswer(end: TurnEnd): Response {
 
 async function take(service: Service, context: Context<Env>, request: Omit<TurnRequest, "user">): Promise<Response> {
   const job = await submitTurn(service, { ...request, user: context.var.user });
-  const isStream = context.req.header("accept")?.includes("text/event-stream");
+  const isStream = context.req.header("accept")?.includes("text/event-stream") ?? false;
   const end = isStream ? undefined : service.turns.endOf?.(job);
   if (end) return plainAnswer(await end);
-  const { first, all } = await begun(followOwn(service, job, context.req.raw.signal));
+  const { first, all } = await begun(followOwn(service, job, { signal: context.req.raw.signal, isStream }));
   if (isStream && first?.part.type !== "error") return eventStream(service, context, messagesOf(job, all));
   for await (const { part } of all) if (isEnd(part)) return plainAnswer(part);
   // The client has left. The turn goes on.
@@ -67,7 +67,8 @@ async function pickUp(service: Service, context: Context<Env>, conversationId: s
   const turn = { id, conversationId };
   // Reading the last known part again proves at once that the turn exists, however long its next part takes.
   const known = Number(after);
-  const { first, all } = await begun(service.turns.follow(turn, Math.max(known - 1, 0), context.req.raw.signal));
+  const following = { signal: context.req.raw.signal, isStream: true };
+  const { first, all } = await begun(service.turns.follow(turn, Math.max(known - 1, 0), following));
   // This status tells an EventSource not to come back.
   if (!first || (known > 0 && isEnd(first.part))) return new Response(null, { status: 204 });
   async function* unseen(): AsyncGenerator<NumberedPart> {

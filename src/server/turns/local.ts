@@ -66,7 +66,7 @@ export function localTurns(setting: Setting): Turns {
       queues.run(conversationId, () => run(job, entry)).catch(setting.report);
     },
 
-    async *follow({ id, conversationId }, after, signal) {
+    async *follow({ id, conversationId }, after, { signal }) {
       forgetOld();
       const entry = open.get(id) ?? ended.get(id);
       if (entry?.job.conversationId !== conversationId) throw turnNotFound();

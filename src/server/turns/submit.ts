@@ -6,7 +6,7 @@ import { inOrder, ownConversation, startConversation } from "../conversations.js
 import { checkPresent } from "../files/files.js";
 import type { Service } from "../service.js";
 import { roomIn, workspaceFull } from "../workspace-size.js";
-import { type NumberedPart, type TurnJob, turnContinues } from "./turns.js";
+import { type Following, type NumberedPart, type TurnJob, turnContinues } from "./turns.js";
 
 /** A turn as a client asks for it. With no `conversationId` it starts a conversation, from `history` if there is one. */
 export interface TurnRequest extends Pick<TurnJob, "user" | "input" | "instructions"> {
@@ -58,9 +58,9 @@ export function submitTurn(service: Service, request: TurnRequest): Promise<Turn
 }
 
 /** The parts of a turn for the client that handed it in, which must never be told to try again. */
-export async function* followOwn({ turns }: Service, job: TurnJob, signal: AbortSignal): AsyncGenerator<NumberedPart> {
+export async function* followOwn({ turns }: Service, job: TurnJob, following: Following): AsyncGenerator<NumberedPart> {
   try {
-    yield* turns.follow(job, 0, signal);
+    yield* turns.follow(job, 0, following);
   } catch (error) {
     throw ["shutting-down", "store-failed"].includes(codeOf(error) ?? "") ? turnContinues(job, error) : error;
   }

@@ -30,6 +30,14 @@ export interface NumberedPart {
   readonly part: TurnPart;
 }
 
+/** How a client follows a turn. */
+export interface Following {
+  /** Ends the parts early. */
+  readonly signal?: AbortSignal;
+  /** Whether each part is wanted as it comes. Otherwise only the end is prompt, and the rest may come late. */
+  readonly isStream: boolean;
+}
+
 /** Takes turns: those of one conversation in order, one at a time. A turn goes on whether or not anyone follows it. */
 export interface Turns {
   /** Resolves once it can take turns, where that needs a connection. */
@@ -37,10 +45,10 @@ export interface Turns {
   /** Resolves once the turn is accepted. After any failure but `turn-unconfirmed`, it is certain that it was not. */
   submit(job: TurnJob): Promise<void>;
   /**
-   * The parts after the first `after`, as they come, up to the end or to an abort of `signal`. None comes before the
-   * turn's input is stored. Fails with `turn-not-found` for a turn of another conversation, or one that is forgotten.
+   * The parts after the first `after`, up to the end. None comes before the turn's input is stored.
+   * Fails with `turn-not-found` for a turn of another conversation, or one that is forgotten.
    */
-  follow(turn: TurnKey, after: number, signal?: AbortSignal): AsyncIterable<NumberedPart>;
+  follow(turn: TurnKey, after: number, following: Following): AsyncIterable<NumberedPart>;
   /** The last part of a turn that was just submitted, where that is cheaper than following it. */
   endOf?(turn: TurnKey): Promise<TurnEnd> | undefined;
   /** The id of the conversation's turn that is running or next, or else of its last one, while that is remembered. */

@@ -21,6 +21,8 @@ export interface ServiceTables extends Tables {
     /** Its input is in the conversation, so another attempt must resume and not start again. */
     begun: Generated<boolean>;
     cancelled: Generated<boolean>;
+    /** Some client has opened its stream, so each batch of its parts is announced, and not only the last. */
+    watched: Generated<boolean>;
     part_count: Generated<number>;
     ended_at: Date | null;
   };
@@ -71,5 +73,12 @@ export const serviceMigrations: Record<string, Migration> = {
         .addColumn("marker", "text", required)
         .execute();
     },
+  },
+  "0003-watched-turns": {
+    up: ({ schema }) =>
+      schema
+        .alterTable("turns")
+        .addColumn("watched", "boolean", (column) => column.notNull().defaultTo(false))
+        .execute(),
   },
 };
