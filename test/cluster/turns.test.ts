@@ -1,6 +1,7 @@
 import { EventEmitter, on } from "node:events";
+import { Socket } from "node:net";
 import pg from "pg";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { newsChannel } from "../../src/server/cluster/rows.js";
 import { scriptedModel } from "../../src/testing/index.js";
 import { resultsIn } from "../support/agents.js";
@@ -185,6 +186,17 @@ describe.runIf(hasPostgres)("turns on several replicas", () => {
     front.store.summary = (id) => summary(id).finally(() => front.store.delete(id));
     const { body } = await front.post("/chat", { question: "Hi", conversationId });
     expect(body.error.code).toBe("conversation-not-found");
+  });
+
+  test("every connection of a replica is probed, so that a server which has vanished is noticed", async () => {
+    const { join } = await newService();
+    const [connect, probe] = [vi.spyOn(Socket.prototype, "connect"), vi.spyOn(Socket.prototype, "setKeepAlive")];
+    onTestFinished(() => void vi.restoreAllMocks());
+    await join([]);
+    const delayOf = (socket) => probe.mock.calls[probe.mock.contexts.indexOf(socket)]?.[1];
+    // The store's, the queue's and the listener's.
+    expect(connect.mock.contexts.length).toBeGreaterThanOrEqual(3);
+    await eventually(() => expect(new Set(connect.mock.contexts.map(delayOf))).toEqual(new Set([10_000])));
   });
 
   test("a replica that closes lets its own turn finish, and takes no more", async () => {

@@ -1,5 +1,5 @@
 import { fromKysely, PgBoss } from "pg-boss";
-import type { ServiceDatabase } from "../../store/postgres/open.js";
+import { keepAlive, type ServiceDatabase } from "../../store/postgres/open.js";
 import { queueSchema } from "../../store/postgres/schema.js";
 import type { TurnJob } from "../turns/turns.js";
 import { type Attempt, type News, newsChannel } from "./rows.js";
@@ -25,6 +25,8 @@ export class TurnQueue {
       application_name: "skillhost-queue",
       schema: queueSchema,
       max: 4,
+      // pg-boss hands its options on to its pool.
+      ...keepAlive,
       schedule: false,
       superviseIntervalSeconds: checkSeconds,
       monitorIntervalSeconds: checkSeconds,

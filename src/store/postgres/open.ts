@@ -17,6 +17,12 @@ export interface Opened {
   write(transaction: ServiceDatabase, id: string, update: ConversationUpdate): Promise<void>;
 }
 
+/**
+ * Fails a query whose server has vanished without a word, as in a failover. With no delay given, `pg` leaves the
+ * system's, which is two hours on Linux.
+ */
+export const keepAlive = { keepAlive: true, keepAliveInitialDelayMillis: 10_000 } as const;
+
 const connections = 10;
 const connectTimeoutMs = 10_000;
 // A process that is paused within a transaction must not keep its locks from the one that takes over.
@@ -30,7 +36,7 @@ function poolFor(url: string): pg.Pool {
     fallback_application_name: "skillhost",
     max: connections,
     connectionTimeoutMillis: connectTimeoutMs,
-    keepAlive: true,
+    ...keepAlive,
     allowExitOnIdle: true,
     // Not Kysely's own hook: if that fails, as in a restart, the connection is never given back to the pool.
     onConnect: (client) => client.on("error", ignore).query(session),
