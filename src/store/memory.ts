@@ -1,9 +1,9 @@
 import {
   type ConversationSummary,
   conflict,
-  defaultPageSize,
   type Labels,
   type ListQuery,
+  pageSize,
   type Store,
   type StoredConversation,
   type StoredEvent,
@@ -55,13 +55,13 @@ export function memoryStore(): Store {
     },
 
     async list(query = {}) {
-      const { updatedBefore, after, limit = defaultPageSize } = query;
+      const { updatedBefore, after } = query;
       return [...entries.values()]
         .map(({ summary }) => summary)
         .filter((summary) => belongs(summary, query) && (!after || isOlder(summary, after)))
         .filter(({ updatedAt }) => !updatedBefore || updatedAt < updatedBefore.toISOString())
         .sort((one, other) => (isOlder(one, other) ? 1 : -1))
-        .slice(0, limit);
+        .slice(0, pageSize(query));
     },
 
     delete: async (id) => entries.delete(id),

@@ -6,10 +6,10 @@ import { sqlWriter } from "./sql-write.js";
 import { type Slot, statement } from "./statement.js";
 import {
   type ConversationSummary,
-  defaultPageSize,
   type EventQuery,
   type EventRecord,
   type ListQuery,
+  pageSize,
   type Store,
 } from "./store.js";
 
@@ -71,11 +71,11 @@ function reader(database: Database): Pick<Store, "read" | "summary"> {
 }
 
 async function list(database: Database, query: ListQuery): Promise<ConversationSummary[]> {
-  const { updatedBefore, after, limit = defaultPageSize } = query;
+  const { updatedBefore, after } = query;
   let select = database.selectFrom("conversations").select(summaryColumns).where(belongs(query));
   if (updatedBefore) select = select.where("updated_at", "<", updatedBefore.toISOString());
   if (after) select = select.where(sql<SqlBool>`(updated_at, id) < (${after.updatedAt}, ${encodeText(after.id)})`);
-  const rows = await select.orderBy("updated_at", "desc").orderBy("id", "desc").limit(limit).execute();
+  const rows = await select.orderBy("updated_at", "desc").orderBy("id", "desc").limit(pageSize(query)).execute();
   return rows.map(summaryOf);
 }
 

@@ -1,5 +1,6 @@
 import type { ModelMessage } from "ai";
 import type { Approval } from "../conversation/approval.js";
+import { checkCount } from "../conversation/options.js";
 import type { ConversationState } from "../conversation/state.js";
 import { SkillhostError } from "../error.js";
 
@@ -107,7 +108,11 @@ export interface Store {
 /** All that taking a turn needs of a store. */
 export type TurnStore = Pick<Store, "read" | "write" | "events">;
 
-export const defaultPageSize = 100;
+/** Throws for a limit that each database would read in its own way. */
+export function pageSize({ limit = 100 }: ListQuery): number {
+  checkCount("limit", limit, 0);
+  return limit;
+}
 
 /** What `write` fails with when it does not build on the latest revision. */
 export function conflict(id: string): SkillhostError {

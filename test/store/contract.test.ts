@@ -104,6 +104,10 @@ describe.each([
     expect(await Promise.all(queries.map(ids))).toEqual(["acbd", "bd", "ab", "c", "b", "d"]);
   });
 
+  test.each([-1, 1.5])("refuses the limit %d", async (limit) => {
+    await expect((await open()).list({ limit })).rejects.toMatchObject({ code: "invalid-option" });
+  });
+
   test("reads events after a number, and across conversations by owner, time and type", async () => {
     const store = await open();
     await store.write("a", { revision: 0, state, owner: "ann", events: [event("x"), event("y", 2)] });

@@ -36,6 +36,10 @@ test("processes that start together migrate once, lose no write, and end without
   expect((await sqliteStore(path).read("a")).messages).toHaveLength(100);
 });
 
+test.each([":memory:", "postgres://ann:hunter2@127.0.0.1/chat"])("%s does not become a file's name", (path) => {
+  expect(() => sqliteStore(path)).toThrow(/^sqliteStore takes the path of a file(?!.*hunter2)/);
+});
+
 test("a file from a newer version is refused", async () => {
   const path = join(folderWith(), "s.db");
   const store = sqliteStore(path);

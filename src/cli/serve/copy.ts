@@ -32,8 +32,8 @@ function show({ copied, skipped }: CopyReport, place: string): void {
 
 /** Copies a SQLite store and this machine's grants to PostgreSQL. If the process is ended, nothing is committed. */
 export async function copy({ from = serverDatabase(), to, json }: CopyFlags): Promise<void> {
-  const path = sourceOf(from);
   const postgres = new Postgres(to.trim());
+  const path = sourceOf(from);
   const grants = await new StoredGrants().list();
   const source = openSnapshot(path);
   const report = await copyStore(source, grants, postgres).finally(() => {
