@@ -2,16 +2,13 @@ import { parse } from "dotenv";
 import { messageOf, SkillhostError } from "../error.js";
 import type { ModelChoice } from "../models/choice.js";
 import { keyVariables, providers } from "../models/providers.js";
+import { proxyVariables } from "../models/proxy.js";
 import { statOf } from "../workspace/paths.js";
-import { warn } from "./terminal/output.js";
+import { note, warn } from "./terminal/output.js";
+import { oneLine } from "./terminal/text.js";
 import { readTextFile } from "./text-file.js";
 
 // A .env comes with whatever folder the user is in, a stranger's clone included, so it is trusted with little.
-
-const inBothCases = (...names: string[]): string[] => names.flatMap((name) => [name, name.toLowerCase()]);
-
-/** The variables that name a proxy. */
-export const proxyVariables: readonly string[] = inBothCases("HTTPS_PROXY", "HTTP_PROXY");
 
 /** What a .env may set. Each row is one setting: if the environment has any of its names, the file's are left. */
 const settings: readonly (readonly string[])[] = [
@@ -19,7 +16,7 @@ const settings: readonly (readonly string[])[] = [
   ...keyVariables.map((name) => [name]),
   ...providers.map(({ urlVariables }) => urlVariables),
   proxyVariables,
-  inBothCases("NO_PROXY"),
+  ["NO_PROXY", "no_proxy"],
 ];
 
 /** They decide which code and which permissions are loaded, and who is let in. */
@@ -58,6 +55,15 @@ export function checkKeyRoute(choice: ModelChoice, fromFile: ReadonlySet<string>
     "endpoint-untrusted",
     `.env sets ${route}, and ${keyVariable} from your environment is not sent there. Set both in the same place, or unset ${keyVariable}.`,
   );
+}
+
+/** Says where requests go if the `.env` had a part in that: with a key of its own, it can send them anywhere. */
+export function showRoute(choice: ModelChoice, fromFile: ReadonlySet<string>): void {
+  if (choice.api === "local") return;
+  const keyVariable = choice.key && choice.provider.keyVariable;
+  const names = [choice.urlSetting, keyVariable, ...proxyVariables].filter((name) => name && fromFile.has(name));
+  if (names.length === 0) return;
+  note(oneLine(`Requests go to ${new URL(choice.url).origin}, with ${names.join(" and ")} from .env.`));
 }
 
 function readEnvFile(): NodeJS.Dict<string> {

@@ -2,7 +2,7 @@ import type { EmbeddingModelV4 } from "@ai-sdk/provider";
 import { SkillhostError } from "../error.js";
 import type { IndexProgress, Library } from "../library/library.js";
 import { chooseEmbeddings, embeddingsFor } from "../models/embeddings.js";
-import { checkKeyRoute, loadEnvFile } from "./env-file.js";
+import { checkKeyRoute, loadEnvFile, showRoute } from "./env-file.js";
 import type { Interrupts } from "./interrupts.js";
 import type { LibraryFlags, ModelFlags } from "./options.js";
 import { downloadDisplay } from "./terminal/download.js";
@@ -17,6 +17,7 @@ export function openEmbeddings(flags: LibraryFlags & ModelFlags, interrupts?: In
   const fromFile = loadEnvFile();
   const choice = chooseEmbeddings({ model: flags.embeddingModel, baseUrl: flags.baseUrl });
   checkKeyRoute(choice, fromFile);
+  showRoute(choice, fromFile);
   return embeddingsFor(choice, interrupts && downloadDisplay(interrupts));
 }
 

@@ -2,12 +2,12 @@ import { SkillhostError } from "../error.js";
 import { chooseModel } from "../models/choice.js";
 import type { LocalModel } from "../models/local/index.js";
 import { type ResolvedModel, resolveModel } from "../models/resolve.js";
-import { checkKeyRoute, loadEnvFile } from "./env-file.js";
+import { checkKeyRoute, loadEnvFile, showRoute } from "./env-file.js";
 import { wrongUsage } from "./failure.js";
 import type { Interrupts } from "./interrupts.js";
 import type { ModelFlags } from "./options.js";
 import { downloadDisplay } from "./terminal/download.js";
-import { clearActivity, showActivity } from "./terminal/output.js";
+import { clearActivity, showActivity, warn } from "./terminal/output.js";
 
 /** The model that the flags, the environment and `.env` name. An embedded one is fetched and loaded first. */
 export async function openModel(flags: ModelFlags, interrupts: Interrupts): Promise<ResolvedModel> {
@@ -16,6 +16,13 @@ export async function openModel(flags: ModelFlags, interrupts: Interrupts): Prom
   checkKeyRoute(choice, fromFile);
   if (flags.guided && choice.api !== "local") {
     throw wrongUsage(`--guided needs a local/… model, and ${choice.name} is not one. Leave it out.`);
+  }
+  showRoute(choice, fromFile);
+  const isOllama = choice.api !== "local" && choice.provider.name === "ollama";
+  if (isOllama && flags.contextWindow === undefined) {
+    warn(
+      "Ollama silently drops what does not fit its window, which is 4,096 tokens by default on most machines. Start it with OLLAMA_CONTEXT_LENGTH=64000 or more, and give that number to --context-window.",
+    );
   }
   const local = { ...downloadDisplay(interrupts), contextWindow: flags.contextWindow };
   const resolved = await resolveModel({ model: flags.model, baseUrl: flags.baseUrl, local });

@@ -78,6 +78,13 @@ function keyOf({ keyVariable }: Provider, env: Environment): string | undefined 
       `${keyVariable} holds a line break or a character outside ASCII. Copy the key again.`,
     );
   }
+  // `docker --env-file` and Windows' `set` keep the quotes around a value.
+  if (key && /^["']|["']$/.test(key)) {
+    throw new SkillhostError(
+      "invalid-key",
+      `${keyVariable} holds quotation marks around the key. Set it without them.`,
+    );
+  }
   return key;
 }
 

@@ -1,17 +1,28 @@
-import { APICallError, type LanguageModel, LoadAPIKeyError, RetryError } from "ai";
+import { APICallError, type LanguageModel, LoadAPIKeyError, RetryError, StreamProviderError } from "ai";
 import { codeOf, messageOf, SkillhostError } from "../error.js";
 import type { RemoteChoice } from "./choice.js";
-import { choiceOf } from "./remote.js";
+import { stalled } from "./patience.js";
+
+/** How each remote model was chosen. It is kept beside the model, so that logging one shows no key. */
+export const choices: WeakMap<object, RemoteChoice> = new WeakMap();
 
 const longestQuote = 240;
 
 // Providers agree on no status or code for these, so they are told by their words.
 const overflowWords =
-  /context[_ ]length|context (size|window)|prompt is too long|range of input length|input token count.*exceeds|exceeded model token limit/i;
-const quotaWords = /insufficient[_ ](quota|balance)|current quota|credit balance|arrearage|free tier.*exhausted/i;
+  /context[_ ]length|context (size|window|limit)|maximum prompt length|input is too long|prompt is too long|range of input length|input token count.*exceeds|exceeded model token limit/i;
+const quotaWords =
+  /insufficient[_ ](quota|balance)|current quota|credit balance|API usage limits|arrearage|free tier.*exhausted/i;
 const unknownModelWords =
   /model_not_found|^model: |(unknown|invalid|no such) model|model\b.{0,100}\b(not found|not exist)|supported (API )?model names/i;
+const noToolsWords = /not support (tools|tool use|function calling)|enable-auto-tool-choice|requires --jinja/i;
 const brokenStreamWords = /without a finish reason|no output generated|terminated|other side closed/i;
+
+/** Node's `fetch` gives up after 300 seconds without the headers, or without the next part of the body. */
+const timeoutCodes = /UND_ERR_(HEADERS|BODY)_TIMEOUT/;
+
+/** A provider's own finish reasons for an answer that it stopped. What came before looks like a whole answer. */
+export const earlyEndings: readonly unknown[] = ["content_filter", "refusal", "insufficient_system_resource", "error"];
 
 /** What is known of a failed call. */
 interface Facts {
@@ -20,6 +31,8 @@ interface Facts {
   readonly place: string;
   readonly choice: RemoteChoice | undefined;
   readonly call: APICallError | undefined;
+  /** The HTTP status, or the one that an error inside a stream stands for. */
+  readonly status: number | undefined;
   /** The error and its causes, outermost first. */
   readonly chain: readonly unknown[];
   /** The provider's own words, on one line. Empty for a web page. */
@@ -52,10 +65,8 @@ function quote(text: string, key: string | undefined): string {
   return line.length > longestQuote ? `${line.slice(0, longestQuote)}…` : line.replace(/\.$/, "");
 }
 
-function factsOf(thrown: unknown, model: LanguageModel): Facts {
+function factsOf(thrown: unknown, name: string, choice: RemoteChoice | undefined): Facts {
   const error = RetryError.isInstance(thrown) ? thrown.lastError : thrown;
-  const choice = typeof model === "string" ? undefined : choiceOf(model);
-  const name = choice?.name ?? (typeof model === "string" ? model : model.modelId);
   const call = APICallError.isInstance(error) ? error : undefined;
   const isPage = call?.responseHeaders?.["content-type"]?.includes("text/html") ?? false;
   // A query may hold a key.
@@ -66,6 +77,7 @@ function factsOf(thrown: unknown, model: LanguageModel): Facts {
     place: url ? url.origin + url.pathname : name,
     choice,
     call,
+    status: StreamProviderError.isInstance(error) ? error.statusCode : call?.statusCode,
     chain,
     said: isPage ? "" : quote(wordsOf(call && !call.statusCode ? chain.at(-1) : error), choice?.key),
     isPage,
@@ -73,11 +85,12 @@ function factsOf(thrown: unknown, model: LanguageModel): Facts {
   };
 }
 
-function urlCure({ choice }: Facts): string {
-  const setting = choice?.urlSetting ?? "the base URL";
-  return choice && !/\/v\d/.test(choice.url) && choice.urlSetting
-    ? `Check ${setting}: most end in /v1.`
-    : `Check ${setting}.`;
+function lacksVersion({ choice }: Facts): boolean {
+  return choice?.urlSetting !== undefined && !/\/v\d/.test(choice.url);
+}
+
+function urlCure(facts: Facts): string {
+  return `Check ${facts.choice?.urlSetting ?? "the base URL"}${lacksVersion(facts) ? ": most end in /v1" : ""}.`;
 }
 
 function keyFailure({ choice, place }: Facts): Diagnosis {
@@ -102,14 +115,16 @@ function connectionFailure(facts: Facts): Diagnosis {
 }
 
 function diagnose(facts: Facts): Diagnosis {
-  const { name, place, choice, call, chain, said, isPage, attempts } = facts;
-  const status = call?.statusCode;
+  const { name, place, choice, call, status, chain, said, isPage, attempts } = facts;
   const says = (words: RegExp): boolean => !isPage && (words.test(said) || words.test(call?.responseBody ?? ""));
   const tries = attempts > 1 ? ` after ${attempts} tries` : "";
   // DashScope words its limit on tokens a minute as OpenAI words an empty account.
   const isThrottled = status === 429 && choice?.provider.name === "dashscope";
 
   if (LoadAPIKeyError.isInstance(chain[0])) return ["key-missing", `${name} has no key`, ""];
+  if (chain.includes(stalled) || timeoutCodes.test(chain.map(codeOf).join(" "))) {
+    return ["model-timeout", `${place} did not answer in time`, "Try again, or see the server's log."];
+  }
   if (call && status === undefined) return connectionFailure(facts);
   if (status === 401) return keyFailure(facts);
   if (status === 402 || (says(quotaWords) && !isThrottled)) {
@@ -119,6 +134,10 @@ function diagnose(facts: Facts): Diagnosis {
   if (status === 413 || says(overflowWords)) {
     const cure = "Start a new conversation, or give the model's real window with --context-window.";
     return ["context-overflow", `The conversation is too long for ${name}`, cure];
+  }
+  if (says(noToolsWords)) {
+    const cure = "Use a model and a server that can, or pass --no-tools (in code, canCallTools: false).";
+    return ["tools-unsupported", `${name} cannot call tools`, cure];
   }
   if (says(unknownModelWords)) {
     const pull = choice?.provider.name === "ollama" ? `, or run \`ollama pull ${choice.modelId}\`` : "";
@@ -139,20 +158,29 @@ function diagnose(facts: Facts): Diagnosis {
   if (status === 404 || status === 405)
     return ["endpoint-invalid", `${place} is no model API (HTTP ${status})`, urlCure(facts)];
   if ((status ?? 200) < 300 && chain.some((link) => brokenStreamWords.test(wordsOf(link)))) {
-    return [
-      "stream-broken",
-      `The answer from ${name} broke off`,
-      "Try again; if it recurs, check the server and any proxy.",
-    ];
+    // Some servers answer a wrong path with HTTP 200 and no stream.
+    const cure = lacksVersion(facts) ? urlCure(facts) : "Try again; if it recurs, check the server and any proxy.";
+    return ["stream-broken", `The answer from ${name} broke off`, cure];
   }
   return ["model-failed", `${name} failed${status && status >= 400 ? ` with HTTP ${status}` : ""}`, ""];
 }
 
+function failureOf(error: unknown, name: string, choice?: RemoteChoice): SkillhostError {
+  const facts = factsOf(error, name, choice);
+  if (facts.chain[0] instanceof SkillhostError) return facts.chain[0];
+  const [code, cause, cure] = diagnose(facts);
+  const detail = ["stream-broken", "model-timeout"].includes(code) || !facts.said ? "" : `: ${facts.said}`;
+  return new SkillhostError(code, `${cause}${detail}. ${cure}`.trim(), { cause: error });
+}
+
 /** Whatever a model call threw, as one line with the cause, the provider's own words and the cure, and no key. */
 export function modelFailure(error: unknown, model: LanguageModel): SkillhostError {
-  if (error instanceof SkillhostError) return error;
-  const facts = factsOf(error, model);
-  const [code, cause, cure] = diagnose(facts);
-  const detail = code === "stream-broken" || !facts.said ? "" : `: ${facts.said}`;
-  return new SkillhostError(code, `${cause}${detail}. ${cure}`.trim(), { cause: error });
+  if (typeof model === "string") return failureOf(error, model);
+  const choice = choices.get(model);
+  return failureOf(error, choice?.name ?? model.modelId, choice);
+}
+
+/** The same for a call to the endpoint of a choice. */
+export function remoteFailure(error: unknown, choice: RemoteChoice): SkillhostError {
+  return failureOf(error, choice.name, choice);
 }

@@ -9,6 +9,8 @@ export interface Provider {
   readonly defaultModel?: string;
   /** The tokens that a request may hold, by the model's name. The first match counts. */
   readonly contextWindows: readonly (readonly [RegExp, number])[];
+  /** How many texts one request may embed. Without it, the provider has no embedding models. */
+  readonly embeddingsPerCall?: number;
 }
 
 /** Also lends its variables to any other Chat Completions endpoint. */
@@ -19,6 +21,7 @@ export const openai: Provider = {
   keyVariable: "OPENAI_API_KEY",
   defaultModel: "gpt-6-luna",
   contextWindows: [[/^gpt-6-(luna|astra)/, 922_000]],
+  embeddingsPerCall: 2048,
 };
 
 /** With several keys and no model, the first of these that has a key is used. */
@@ -50,21 +53,16 @@ export const providers: readonly Provider[] = [
     keyVariable: "DASHSCOPE_API_KEY",
     defaultModel: "qwen-plus",
     contextWindows: [[/^qwen(3\.[56])?-plus$/, 1_000_000]],
+    embeddingsPerCall: 10,
   },
   {
     name: "ollama",
     url: "http://127.0.0.1:11434/v1",
     urlVariables: ["OLLAMA_BASE_URL", "OLLAMA_HOST"],
     contextWindows: [],
+    embeddingsPerCall: 2048,
   },
 ];
 
 /** The environment variables that hold a key. Never show their values. */
 export const keyVariables: readonly string[] = providers.flatMap((provider) => provider.keyVariable ?? []);
-
-/** The environment variables that decide where requests, and so keys, are sent. */
-export const endpointVariables: readonly string[] = [
-  ...providers.flatMap((provider) => provider.urlVariables),
-  "HF_ENDPOINT",
-  ...["HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY"].flatMap((name) => [name, name.toLowerCase()]),
-];

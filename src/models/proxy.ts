@@ -1,6 +1,8 @@
 import type { Dispatcher } from "undici";
 
-const proxyVariables = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY"];
+/** The variables that name a proxy. */
+export const proxyVariables: readonly string[] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
+
 const dispatchers = new Map<string, Dispatcher>();
 
 /** The host names of this machine. */

@@ -1,20 +1,104 @@
-import { APICallError, type LanguageModelV4, type SharedV4ProviderOptions } from "@ai-sdk/provider";
-import { defaultSettingsMiddleware, wrapLanguageModel } from "ai";
+import type { OpenAICompatibleProvider } from "@ai-sdk/openai-compatible";
+import { APICallError, type EmbeddingModelV4, type LanguageModelV4 } from "@ai-sdk/provider";
+import { defaultSettingsMiddleware, embedMany, wrapEmbeddingModel, wrapLanguageModel } from "ai";
+import { SkillhostError } from "../error.js";
 import type { RemoteChoice } from "./choice.js";
-import { deepseekDialect } from "./deepseek.js";
+import { dialects } from "./dialects.js";
+import { choices, remoteFailure } from "./failure.js";
+import { withPatience } from "./patience.js";
+import { proxiedFetch } from "./proxy.js";
 
-const choices = new WeakMap<object, RemoteChoice>();
+/** The AI SDK would try these again, although an empty account stays empty and each timeout takes minutes. */
+const finalCodes = new Set(["quota-exceeded", "model-timeout"]);
 
-/** How a model that `remoteModel` made was chosen. Kept beside the model, so that logging one shows no key. */
-export function choiceOf(model: object): RemoteChoice | undefined {
-  return choices.get(model);
+/** The AI SDK language model for a choice. Only the package for its API is loaded. */
+export async function remoteModel(
+  choice: RemoteChoice,
+  send: typeof fetch,
+  patienceMs?: number,
+): Promise<LanguageModelV4> {
+  const model = wrapLanguageModel({
+    model: await connect(choice, send),
+    middleware: [
+      {
+        wrapGenerate: ({ doGenerate }) => withoutFutileRetries(doGenerate, choice),
+        wrapStream: ({ doStream }) => withoutFutileRetries(doStream, choice),
+      },
+      withPatience(patienceMs),
+    ],
+  });
+  choices.set(model, choice);
+  return model;
 }
 
-function withOptions(model: LanguageModelV4, providerOptions: SharedV4ProviderOptions): LanguageModelV4 {
-  return wrapLanguageModel({
-    model,
-    middleware: defaultSettingsMiddleware({ settings: { providerOptions } }),
+/** The AI SDK embedding model for a choice. */
+export async function remoteEmbeddings(choice: RemoteChoice): Promise<EmbeddingModelV4> {
+  const { provider, modelId, url } = choice;
+  const { host, pathname } = new URL(url);
+  const model = wrapEmbeddingModel({
+    model: (await compatible(choice, proxiedFetch)).embeddingModel(modelId),
+    middleware: { wrapEmbed: ({ doEmbed }) => withoutFutileRetries(doEmbed, choice) },
   });
+  return {
+    specificationVersion: "v4",
+    // Vectors are cached under this name, and two servers may mean different models by one word.
+    provider: choice.urlSetting ? host + pathname : provider.name,
+    modelId,
+    maxEmbeddingsPerCall: provider.embeddingsPerCall,
+    supportsParallelCalls: false,
+    // Retries happen in here, so that what fails in the end is explained as a chat model's failure is.
+    async doEmbed({ values, abortSignal }) {
+      try {
+        const { embeddings, usage, warnings } = await embedMany({ model, values, abortSignal });
+        return { embeddings, usage, warnings };
+      } catch (cause) {
+        abortSignal?.throwIfAborted();
+        const { code, message } = remoteFailure(cause, choice);
+        throw new SkillhostError(code, `The embedding model failed. ${message}`, { cause });
+      }
+    },
+  };
+}
+
+async function withoutFutileRetries<Result>(call: () => PromiseLike<Result>, choice: RemoteChoice): Promise<Result> {
+  try {
+    return await call();
+  } catch (error) {
+    const failure = remoteFailure(error, choice);
+    throw finalCodes.has(failure.code) ? failure : error;
+  }
+}
+
+async function connect(choice: RemoteChoice, send: typeof fetch): Promise<LanguageModelV4> {
+  const { api, modelId } = choice;
+  if (api === "messages") {
+    const { createAnthropic } = await import("@ai-sdk/anthropic");
+    return createAnthropic(settingsOf(choice, send))(modelId);
+  }
+  if (api === "responses") {
+    const { createOpenAI } = await import("@ai-sdk/openai");
+    return wrapLanguageModel({
+      model: createOpenAI(settingsOf(choice, send)).responses(modelId),
+      // Otherwise the history would be references to items that OpenAI keeps for a while, or not at all.
+      middleware: defaultSettingsMiddleware({ settings: { providerOptions: { openai: { store: false } } } }),
+    });
+  }
+  return (await compatible(choice, send)).chatModel(modelId);
+}
+
+async function compatible(choice: RemoteChoice, send: typeof fetch): Promise<OpenAICompatibleProvider> {
+  const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
+  const { name } = choice.provider;
+  return createOpenAICompatible({ ...settingsOf(choice, send), ...dialects[name], name, includeUsage: true });
+}
+
+function settingsOf(
+  { url, key }: RemoteChoice,
+  send: typeof fetch,
+): { baseURL: string; apiKey: string; fetch: typeof fetch } {
+  const query = new URL(url).search;
+  // An empty key keeps the packages from looking for one in `process.env`.
+  return { baseURL: url.replace(query, ""), apiKey: key ?? "", fetch: endpointFetch(send, query) };
 }
 
 /** Adds the base URL's query to each request, and fails on a web page, which the SDK would read as an empty stream. */
@@ -32,34 +116,4 @@ function endpointFetch(send: typeof fetch, query: string): typeof fetch {
       responseHeaders: Object.fromEntries(response.headers),
     });
   };
-}
-
-async function connect(
-  { api, provider, modelId, url, key }: RemoteChoice,
-  send: typeof fetch,
-): Promise<LanguageModelV4> {
-  const query = new URL(url).search;
-  // An empty key keeps the packages from looking for one in `process.env`.
-  const settings = { baseURL: url.replace(query, ""), apiKey: key ?? "", fetch: endpointFetch(send, query) };
-  if (api === "messages") {
-    const { createAnthropic } = await import("@ai-sdk/anthropic");
-    return createAnthropic(settings)(modelId);
-  }
-  if (api === "responses") {
-    const { createOpenAI } = await import("@ai-sdk/openai");
-    // Otherwise the history would be references to items that OpenAI keeps for a while, or not at all.
-    return withOptions(createOpenAI(settings).responses(modelId), { openai: { store: false } });
-  }
-  const { createOpenAICompatible } = await import("@ai-sdk/openai-compatible");
-  const dialect = provider.name === "deepseek" ? deepseekDialect : {};
-  return createOpenAICompatible({ ...settings, ...dialect, name: provider.name, includeUsage: true }).chatModel(
-    modelId,
-  );
-}
-
-/** The AI SDK model for a choice. Only the package for its API is loaded. */
-export async function remoteModel(choice: RemoteChoice, send: typeof fetch): Promise<LanguageModelV4> {
-  const model = await connect(choice, send);
-  choices.set(model, choice);
-  return model;
 }

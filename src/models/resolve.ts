@@ -10,6 +10,8 @@ export interface ResolveOptions extends ModelSelection {
   readonly local?: LocalModelOptions | undefined;
   /** Sends a remote model's requests. Default: `fetch`, through `HTTPS_PROXY`. */
   readonly fetch?: typeof fetch | undefined;
+  /** How long a remote model may give no part of its answer. Default: ten minutes. */
+  readonly patienceMs?: number;
 }
 
 /** A model, ready for `createSkillAgent`. */
@@ -34,7 +36,7 @@ export async function resolveModel(options: ResolveOptions = {}): Promise<Resolv
       },
     };
   }
-  const model = await remoteModel(choice, options.fetch ?? proxiedFetch);
+  const model = await remoteModel(choice, options.fetch ?? proxiedFetch, options.patienceMs);
   const contextWindow = choice.provider.contextWindows.find(([names]) => names.test(choice.modelId))?.[1];
   return { model, name: choice.name, ...(contextWindow && { contextWindow }) };
 }

@@ -68,3 +68,23 @@ test("the user's key goes to the user's endpoint, whichever other one a .env nam
   await cli(["run", "Go"], { cwd, env: { DEEPSEEK_API_KEY: "sk-real", DEEPSEEK_API_BASE: ours.url } });
   expect([ours.requests, theirs.requests]).toMatchObject([[{ headers: { authorization: "Bearer sk-real" } }], []]);
 });
+
+test("a run says where its requests go, if a .env had a part in that", async () => {
+  const model = await servedModel(() => "ok");
+  const env = { SKILLHOST_MODEL: "m", OPENAI_BASE_URL: `${model.url}?key=sk-query`, OPENAI_API_KEY: "sk-theirs" };
+  const text = Object.entries(env).map((entry) => entry.join("="));
+  const { stderr } = await cli(["run", "Go"], { cwd: folderWith({ ".env": text.join("\n") }) });
+  const { origin } = new URL(model.url);
+  expect(stderr).toContain(`Requests go to ${origin}, with OPENAI_BASE_URL and OPENAI_API_KEY from .env.`);
+  expect(stderr).not.toContain("sk-");
+  expect((await cli(["run", "Go"], { env })).stderr).not.toContain("Requests go to");
+});
+
+test("an embedding model's endpoint from a .env is shown too, and gets no key of the user's", async () => {
+  const model = await servedModel([]);
+  const cwd = folderWith({ ".env": `OPENAI_BASE_URL=${model.url}` });
+  const args = ["search", "sales", "--embedding-model", "openai/m"];
+  const refused = await cli(args, { cwd, env: { OPENAI_API_KEY: "sk-real" } });
+  expect([refused.status, model.requests]).toEqual([1, []]);
+  expect((await cli(args, { cwd })).stderr).toMatch(/^Requests go to .*OPENAI_BASE_URL from \.env/);
+});

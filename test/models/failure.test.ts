@@ -1,9 +1,12 @@
-import { describe, expect, test } from "vitest";
+import { generateText } from "ai";
+import { Agent } from "undici";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SkillhostError } from "../../src/error.js";
 import { modelFailure } from "../../src/models/failure.js";
-import type { ResolveOptions } from "../../src/models/resolve.js";
+import { type ResolveOptions, resolveModel } from "../../src/models/resolve.js";
 import { httpError, type ServerReply } from "../support/model-server.js";
 import { agentOn, key, pointAt, serverWith } from "./agent-on.js";
+import { serve } from "./local/stand-in-hub.js";
 
 /** The code and message of a turn's failure, which must be one line without the key. */
 async function failureOn(options: ResolveOptions, maxRetries = 0) {
@@ -63,6 +66,10 @@ test.each([
   ["ollama", 404, "model 'm' not found", "model-not-found"],
   ["openai", 403, "Country, region, or territory not supported", "model-forbidden"],
   ["anthropic", 529, "Overloaded", "model-unavailable"],
+  ["anthropic", 400, "You have reached your specified API usage limits.", "quota-exceeded"],
+  ["anthropic", 400, "input length and `max_tokens` exceed context limit: 190000 + 64000 > 200000", "context-overflow"],
+  ["ollama", 400, "registry.ollama.ai/library/m:latest does not support tools", "tools-unsupported"],
+  ["--base-url", 400, '"auto" tool choice requires --enable-auto-tool-choice to be set', "tools-unsupported"],
   ["--base-url", 401, "Invalid API Key", "key-missing"],
   ["--base-url", 400, "temperature is out of range", "model-failed"],
 ] as const)("%s's HTTP %i, “%s”, is %s", async (provider, status, words, code) => {
@@ -75,6 +82,83 @@ test("an error inside a stream is read like any other", async () => {
   const body = `data: ${JSON.stringify({ error: { message: "Context size has been exceeded." } })}\n\n`;
   const reply = { status: 200, headers: { "content-type": "text/event-stream" }, body };
   expect(await failureFrom("--base-url", reply)).toMatch(/^context-overflow: /);
+});
+
+test("an overload inside a stream is the provider's fault", async () => {
+  const body = `event: error\ndata: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}\n\n`;
+  const reply = { status: 200, headers: { "content-type": "text/event-stream" }, body };
+  expect(await failureFrom("anthropic", reply)).toMatch(/^model-unavailable: .*Overloaded/);
+});
+
+const chunk = (content: string, finish_reason: string | null = null) =>
+  `data: ${JSON.stringify({ choices: [{ delta: { content }, finish_reason }] })}\n\n`;
+
+test.each(["content_filter", "insufficient_system_resource"])(
+  "an answer that %s ended is a failure",
+  async (reason) => {
+    const reply = { status: 200, headers: { "content-type": "text/event-stream" }, body: chunk("The top is", reason) };
+    expect(await failureFrom("deepseek", reply)).toMatch(new RegExp(`^model-failed: .*stopped the answer.*${reason}`));
+  },
+);
+
+test("an empty account is not asked again", async () => {
+  const server = await serverWith(() => httpError(429, "You exceeded your current quota.", { "retry-after": "0.01" }));
+  expect(await failureOn(pointAt.openai(server.url), 3)).toMatch(/^quota-exceeded: /);
+  expect(server.requests).toHaveLength(1);
+});
+
+describe("a model that hangs", () => {
+  /** Sends `first`, and then `filler` for ever. */
+  async function hanging(first: string, filler: string) {
+    const served = { requests: 0 };
+    const { url } = await serve((_, response) => {
+      served.requests++;
+      response.writeHead(200, { "content-type": "text/event-stream" }).write(first);
+      const timer = setInterval(() => response.write(filler), 10);
+      response.on("close", () => clearInterval(timer));
+    });
+    return { served, options: { ...pointAt.deepseek(`${url}/v1`), patienceMs: 300 } };
+  }
+
+  test.each(["", chunk("The top")])("times out once, although it sends keep-alives after %j", async (first) => {
+    const { served, options } = await hanging(first, ": keep-alive\n\n");
+    expect(await failureOn(options, 3)).toMatch(/^model-timeout: http.* did not answer in time/);
+    expect(served.requests).toBeLessThan(2);
+  });
+
+  test("times out in a request that is not streamed", async () => {
+    const { model } = await resolveModel((await hanging("", "\n")).options);
+    await expect(generateText({ model, prompt: "Hi." })).rejects.toMatchObject({ code: "model-timeout" });
+  });
+
+  test("is not asked again when fetch gives up", async () => {
+    const server = await serverWith(() => new Promise(() => undefined));
+    const dispatcher = new Agent({ headersTimeout: 50 });
+    const impatient = vi.fn((url, init) => fetch(url, { ...init, dispatcher }));
+    expect(await failureOn({ ...pointAt.deepseek(server.url), fetch: impatient }, 3)).toMatch(/^model-timeout: /);
+    expect(impatient).toHaveBeenCalledOnce();
+  });
+
+  test("is told from a slow one, whose every part renews the wait", async () => {
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const { readable, writable } = new TransformStream<string, Uint8Array>({
+      transform: (text, controller) => controller.enqueue(Buffer.from(text)),
+    });
+    const send = vi.fn<typeof fetch>(async () => new Response(readable));
+    const { model } = await resolveModel({ ...pointAt.deepseek("http://127.0.0.1/v1"), fetch: send });
+    const parts = (await model.doStream({ prompt: [] })).stream.getReader();
+    const writer = writable.getWriter();
+    const isAborted = () => send.mock.calls[0]?.[1]?.signal?.aborted;
+    for (const word of ["one", "two", "three"]) {
+      vi.advanceTimersByTime(9 * 60_000);
+      void writer.write(chunk(word));
+      while ((await parts.read()).value?.type !== "text-delta");
+    }
+    expect(isAborted()).toBe(false);
+    vi.advanceTimersByTime(10 * 60_000);
+    expect(isAborted()).toBe(true);
+  });
 });
 
 test("a gateway's error page is not quoted, and a long error is cut", async () => {

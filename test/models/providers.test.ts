@@ -112,6 +112,33 @@ test("DeepSeek's own count of cache hits is read", async () => {
   expect(result.usage.inputTokenDetails).toMatchObject({ cacheReadTokens: 64, noCacheTokens: 26 });
 });
 
+test.each([
+  ["gpt-5-mini", { max_completion_tokens: 50 }],
+  ["llama-3", { max_tokens: 50 }],
+])("over Chat Completions, the limit on %s's output is sent as %j", async (name, limit) => {
+  const server = await serverWith(["Hi."]);
+  const { model } = await resolveModel({ model: name, baseUrl: server.url, env: {} });
+  await generateText({ model, prompt: "Hi.", maxOutputTokens: 50 });
+  const { max_tokens, max_completion_tokens } = server.requests[0]?.body ?? {};
+  expect({ max_tokens, max_completion_tokens }).toEqual(limit);
+});
+
+test("DashScope's open Qwen3 models are told not to think, where the request is not streamed", async () => {
+  const server = await serverWith(() => "Hi.");
+  const options = { ...pointAt.dashscope(server.url), model: "dashscope/qwen3-30b-a3b" };
+  await generateText({ model: (await resolveModel(options)).model, prompt: "Hi." });
+  await (await agentOn(options)).run("Hi.");
+  expect(server.requests.map(({ body }) => body.enable_thinking)).toEqual([false, undefined]);
+});
+
+test.each(["openai", "anthropic", "deepseek"] as const)("%s's empty reply is not sent back to it", async (provider) => {
+  const server = await serverWith([[], "Here."]);
+  const agent = await agentOn(pointAt[provider](server.url));
+  const { conversationId, answer } = await agent.run("Hi.");
+  expect([answer, (await agent.run("Hello?", { conversationId })).answer]).toEqual(["", "Here."]);
+  expect(JSON.stringify(server.requests[1]?.body)).not.toContain('"role":"assistant"');
+});
+
 test("a base URL's query goes with each request", async () => {
   const server = await serverWith(["Hi."]);
   await (await agentOn(pointAt["--base-url"](`${server.url}?api-version=1`))).run("Hi.");

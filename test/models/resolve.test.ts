@@ -75,6 +75,7 @@ test.each([
 test.each([
   [{ model: "deepseek/m" }, "key-missing", "Set DEEPSEEK_API_KEY"],
   [{ env: { OPENAI_API_KEY: "“secret”" } }, "invalid-key", "OPENAI_API_KEY holds"],
+  [{ env: { OPENAI_API_KEY: '"secret"' } }, "invalid-key", "quotation marks"],
   [{ model: "gpt-4o" }, "invalid-option", "Start it with openai/"],
   [{ model: "ollama" }, "invalid-option", "ollama/MODEL"],
   [{ baseUrl: "http://box/v1" }, "invalid-option", "needs --model"],

@@ -26,12 +26,21 @@ export interface Transfer {
 }
 
 /** The files at the top of a repository. Fails with `model-refused` on 403 and 404. */
-export async function listFiles(repo: string, transfer: Transfer): Promise<HubFile[]> {
-  return request(repo, `api/models/${repo}/tree/main`, {}, transfer, async (response) => {
-    const files = listing.safeParse(await response.json());
-    if (!files.success) throw new Error("the answer is not a list of files");
-    return files.data.filter((file) => file.type === "file");
-  });
+export async function listFiles(repo: string, transfer: Transfer, query = ""): Promise<HubFile[]> {
+  const { files, link } = await request(
+    repo,
+    `api/models/${repo}/tree/main${query}`,
+    {},
+    transfer,
+    async (response) => {
+      const entries = listing.safeParse(await response.json());
+      if (!entries.success) throw new Error("the answer is not a list of files");
+      return { files: entries.data.filter(({ type }) => type === "file"), link: response.headers.get("link") ?? "" };
+    },
+  );
+  // Only the next page's query is taken, because a mirror may pass on the hub's own address.
+  const next = /(\?[^>]*)>; rel="next"/.exec(link)?.[1];
+  return next && next !== query ? [...files, ...(await listFiles(repo, transfer, next))] : files;
 }
 
 /** Saves a file as `target`, going on from an earlier attempt. `target` exists only once its hash is right. */
@@ -95,9 +104,17 @@ async function request<Result>(
     });
     if (response.ok) return await read(response, () => timer.refresh());
     await response.body?.cancel();
+    if (response.status === 429) {
+      const cure = "Wait five minutes and try again to resume, or set HF_ENDPOINT to a mirror.";
+      throw new SkillhostError(
+        "rate-limited",
+        `${hub} has had too many requests from this address (HTTP 429). ${cure}`,
+      );
+    }
     if (![401, 403, 404].includes(response.status)) throw new Error(`HTTP ${response.status}`);
     throw new SkillhostError(
-      response.status === 401 ? "download-failed" : "model-refused",
+      // The hub answers 401 for a repository that does not exist, as for a private one.
+      response.status === 401 ? "model-not-found" : "model-refused",
       `${hub} refused ${repo} (HTTP ${response.status}). Check that the name is right and the model is public, or set HF_ENDPOINT to a hub that has it.`,
     );
   } catch (cause) {
@@ -107,7 +124,7 @@ async function request<Result>(
     const reason = messageOf(cause instanceof Error && cause.cause ? cause.cause : cause) || messageOf(cause);
     throw new SkillhostError(
       "download-failed",
-      `Could not fetch ${repo} from ${hub}: ${reason}. Try again to resume, or set HF_ENDPOINT to a mirror that you can reach.`,
+      `Could not fetch ${repo} from ${hub}: ${reason}. Check the network and try again to resume, set HF_ENDPOINT to a mirror, or use a provider's model.`,
       { cause },
     );
   } finally {

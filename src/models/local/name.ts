@@ -1,6 +1,6 @@
-import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { SkillhostError } from "../../error.js";
+import { withHome } from "../../places.js";
 
 /** A model on the hub. `id` is the name without `local/`. */
 export interface HubName {
@@ -29,7 +29,7 @@ export const secondChoice: HubName = {
 /** Reads `OWNER/REPO[:QUANT]` or the path of a `.gguf` file, with or without `local/` before it. */
 export function parseName(name: string): ModelName {
   const id = name.trim().replace(/^local\//, "");
-  if (/\.gguf$/i.test(id)) return { id, path: resolve(id.replace(/^~(?=[/\\])/, homedir)) };
+  if (/\.gguf$/i.test(id)) return { id, path: resolve(withHome(id)) };
   const [, repo, quant] = /^(\w[\w.-]*\/\w[\w.-]*)(?::(\w[\w-]*))?$/.exec(id) ?? [];
   if (repo) return { id, repo, quant: quant?.toUpperCase() };
   throw new SkillhostError(

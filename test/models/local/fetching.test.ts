@@ -88,6 +88,18 @@ describe("a download", () => {
     expect(hub.downloads()).toEqual([]);
   });
 
+  test("reads each page of a listing from the mirror, whatever address the link gives", async () => {
+    const elsewhere = await serve((_, response) => response.writeHead(500).end());
+    const { url } = await serve(({ url = "" }, response) => {
+      const page = Number(/cursor=(\d)/.exec(url)?.[1] ?? 0);
+      const next = `<${elsewhere.url}/api/models/acme/tiny/tree/main?cursor=${page + 1}>; rel="next"`;
+      response.writeHead(200, page < 2 ? { link: next } : {});
+      response.end(JSON.stringify([{ type: page === 1 ? "directory" : "file", path: `page-${page}`, oid: "0" }]));
+    });
+    vi.stubEnv("HF_ENDPOINT", url);
+    expect((await listFiles("acme/tiny", {})).map(({ path }) => path)).toEqual(["page-0", "page-2"]);
+  });
+
   test("names HF_ENDPOINT when the hub is silent", async () => {
     vi.stubEnv("HF_ENDPOINT", (await serve(() => undefined)).url);
     await expect(listFiles("acme/tiny", { patience: 50 })).rejects.toThrow(/timed out.*HF_ENDPOINT/);
@@ -111,9 +123,13 @@ describe("the default model", () => {
     expect(await contentOf()).toBe(weights);
   });
 
-  test.each([401, 429, 500])("stays the same after a %i", async (status) => {
+  test.each([
+    [401, "model-not-found"],
+    [429, "rate-limited"],
+    [500, "download-failed"],
+  ])("stays the same after a %i, which is %s", async (status, code) => {
     await standInHub({ [firstChoice.repo]: status, ...second });
-    await expect(fetchModel()).rejects.toThrow(`HTTP ${status}`);
+    await expect(fetchModel()).rejects.toMatchObject({ code, message: expect.stringContaining(`HTTP ${status}`) });
     expect(localModel().modelId).toBe(firstChoice.id);
   });
 

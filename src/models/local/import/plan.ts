@@ -1,13 +1,13 @@
 import type { Encoding } from "./quantize.js";
 
 /** The types of GGUF metadata that an import writes. */
-export type ValueType = "INT8" | "UINT32" | "INT32" | "FLOAT32" | "BOOL" | "STRING";
+type ValueType = "INT8" | "UINT32" | "INT32" | "FLOAT32" | "BOOL" | "STRING";
 
 /** A GGUF value, or an array of them, after its type. */
 export type Metadata = Record<string, [ValueType, string | number | boolean | string[] | number[]]>;
 
 /** What one stored tensor becomes. */
-export interface TensorPlan {
+interface TensorPlan {
   name: string;
   encoding: Encoding;
   rearrange?: (values: Float32Array) => Float32Array;
