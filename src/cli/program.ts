@@ -30,36 +30,14 @@ import { addWorker } from "./commands/worker.js";
 import { examples } from "./options.js";
 import { printable } from "./terminal/text.js";
 
-/** In the order of `--help`. Every one is loaded at start-up, so each imports what is heavy inside its action. */
-const commands = [
-  addRun,
-  addChat,
-  addExec,
-  addList,
-  addShow,
-  addSearch,
-  addGrant,
-  addRevoke,
-  addNew,
-  addEval,
-  addImprove,
-  addCheck,
-  addPack,
-  addAdd,
-  addInstall,
-  addUpdate,
-  addRemove,
-  addValidate,
-  addReadProperties,
-  addToPrompt,
-  addPrepare,
-  addServe,
-  addWorker,
-  addCopyStore,
-  addMcp,
-  addStats,
-  addDoctor,
-];
+/** As `--help` lists them. Every one is loaded at start-up, so each imports what is heavy inside its action. */
+const commands = {
+  "Use skills:": [addRun, addChat, addExec, addList, addShow, addSearch],
+  "Install skills:": [addAdd, addInstall, addUpdate, addRemove, addPrepare, addGrant, addRevoke],
+  "Write skills:": [addNew, addCheck, addEval, addImprove, addPack, addValidate, addReadProperties, addToPrompt],
+  "Serve skills:": [addServe, addWorker, addCopyStore, addMcp],
+  "Look into problems:": [addStats, addDoctor],
+};
 
 /** Commander repeats what it cannot place, which may be a database's URL. */
 function withoutPasswords(message: string): string {
@@ -71,9 +49,15 @@ export function createProgram(): Command {
   const program = new Command("skillhost")
     .description("Give any model the use of Agent Skills.")
     .version(version)
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .configureOutput({ outputError: (message, write) => write(printable(withoutPasswords(message))) })
     .exitOverride()
     .addHelpText("after", examples('run "Who are the top three sellers in sales.csv?"', "list"));
-  for (const add of commands) add(program);
-  return program;
+  for (const [heading, group] of Object.entries(commands)) {
+    program.commandsGroup(heading);
+    for (const add of group) add(program);
+  }
+  // Set last, so that the commands do not inherit it.
+  const hint = 'A command comes first, as in: skillhost run "TASK". skillhost --help lists them.';
+  return program.helpCommand(true).showHelpAfterError(hint);
 }

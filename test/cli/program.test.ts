@@ -1,16 +1,46 @@
+import { type Command, CommanderError } from "commander";
+import { split } from "shlex";
 import { describe, expect, test } from "vitest";
 import { createProgram } from "../../src/cli/program.js";
 import { cli, servedModel, startCli } from "../support/cli.js";
 import { folderWith, skillText } from "../support/folders.js";
+
+const withSubcommands = (command: Command): Command[] => [command, ...command.commands.flatMap(withSubcommands)];
+const wordsOf = (command: Command): string => (command.parent ? `${wordsOf(command.parent)} ` : "") + command.name();
+
+/** Parses a line as the program would, up to any redirection or comment, and runs nothing. */
+function dryRun(line: string) {
+  const outcome = { line, chosen: "", printed: "" };
+  const program = createProgram();
+  const write = (text: string) => {
+    outcome.printed += text;
+  };
+  for (const command of withSubcommands(program)) {
+    command.configureOutput({ writeOut: write, writeErr: write });
+    if (command.commands.length > 0) continue;
+    command.action(() => {
+      outcome.chosen = wordsOf(command);
+    });
+  }
+  try {
+    program.parse(split(line.replace(/ +[#|<>&] .*/, "")).slice(1), { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+  }
+  return outcome;
+}
 
 describe("usage", () => {
   test("--version prints the version", async () => {
     expect(await cli(["--version"])).toMatchObject({ status: 0, stdout: expect.stringMatching(/^\d+\.\d+\.\d+/) });
   });
 
-  test.each(createProgram().commands.map((command) => command.name()))("%s --help has an example", async (name) => {
-    const help = await cli([name, "--help"]);
-    expect(help).toMatchObject({ status: 0, stdout: expect.stringContaining(`Examples:\n  skillhost ${name}`) });
+  test.each(withSubcommands(createProgram()).map(wordsOf))("%s --help has examples that parse", (words) => {
+    const { printed } = dryRun(`${words} --help`);
+    const lines = printed.split("\nExamples:\n")[1]?.split("\n\n")[0]?.trim().split("\n") ?? [];
+    const runs = lines.map((line) => dryRun(line));
+    expect(runs.filter(({ chosen }) => !chosen)).toEqual([]);
+    expect(runs[0]?.chosen).toContain(words);
   });
 
   test.each([
@@ -28,6 +58,11 @@ describe("usage", () => {
     const run = await cli(args);
     expect(run).toMatchObject({ status: 2, stdout: "", stderr: expect.stringMatching(/^error: .*\n$/) });
     expect(run.stderr).toContain(cause);
+  });
+
+  test("a task with no command before it is told how to write one", async () => {
+    const run = await cli(["Who sold the most?"]);
+    expect(run).toMatchObject({ status: 2, stderr: expect.stringContaining('skillhost run "TASK"') });
   });
 
   test("a closed pipe is quiet", async () => {

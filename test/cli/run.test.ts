@@ -136,3 +136,14 @@ describe("files from elsewhere", () => {
     expect(existsSync(join(root, "work/销售 数据.csv"))).toBe(false);
   });
 });
+
+test("a run warns of a workspace that was not there, of Ollama's small window, and of an empty answer", async () => {
+  const model = await servedModel([[], "Done."]);
+  const options = { cwd: folderWith(), env: { OLLAMA_HOST: model.url } };
+  const args = ["run", "Go", "--model", "ollama/m", "--workspace", "wrok"];
+  const warnings = [/wrok did not exist/, /OLLAMA_CONTEXT_LENGTH/, /without an answer/];
+  const first = await cli(args, options);
+  const second = await cli([...args, "--context-window", "64000"], options);
+  expect(warnings.filter((warning) => !warning.test(first.stderr))).toEqual([]);
+  expect([second.stdout, warnings.filter((warning) => warning.test(second.stderr))]).toEqual(["Done.\n", []]);
+});

@@ -12,7 +12,7 @@ export function addChat(program: Command): void {
   const command = program
     .command("chat")
     .description("hold a conversation; a line of piped input is a turn")
-    .addHelpText("after", examples("chat --skills ./skills", "chat --continue", "chat --json < questions.txt"))
+    .addHelpText("after", examples("chat", "chat --continue", "chat --json < questions.txt"))
     .action(chat);
   agentOptions(command);
   jsonOption(command, "each turn, on one line,");

@@ -13,7 +13,7 @@ export function addExec(program: Command): void {
     .argument("<script>", "the script's path in the skill")
     .argument("[args...]", "for the script, options included")
     .passThroughOptions()
-    .addHelpText("after", examples("exec --skills ./skills report scripts/build.py sales.csv --format pdf"))
+    .addHelpText("after", examples("exec data-analysis scripts/analyze.py sales.csv --by seller --sum amount --top 3"))
     .action(exec);
   skillsOption(command);
   placeOptions(command);

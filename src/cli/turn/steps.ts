@@ -89,7 +89,7 @@ export function showStep(event: AgentEvent, running: Map<string, string>): void 
 }
 
 /** The turn's time and tokens, after the cause and cure if it is not done. */
-export function showEnding({ status, approval, usage, events }: Turn): void {
+export function showEnding({ status, answer, approval, usage, events }: Turn): void {
   if (outputClosed.aborted) return;
   const finished = events.findLast((event) => event.type === "turn.finished");
   if (approval) {
@@ -100,6 +100,7 @@ export function showEnding({ status, approval, usage, events }: Turn): void {
     );
   }
   if (finished?.limit) note(limitAdvice[finished.limit]);
+  if (status === "done" && !answer.trim()) warn("The model ended the turn without an answer.");
   const cached = usage.inputTokenDetails.cacheReadTokens;
   const fromCache = cached ? ` (${cached.toLocaleString("en-US")} cached)` : "";
   const facts = [

@@ -1,4 +1,4 @@
-import { mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, realpathSync } from "node:fs";
 import { messageOf } from "../../error.js";
 import type { Library } from "../../library/library.js";
 import { chooseSandbox, missingSandbox, type SandboxName } from "../../sandbox/choose.js";
@@ -12,7 +12,11 @@ import { warn } from "../terminal/output.js";
 /** Checks the sandbox, makes the workspace, and warns of what would surprise the user in either. */
 export function openWorkplace(flags: PlaceFlags, library: Library): { workspace: string; sandbox: SandboxName } {
   const sandbox = checkSandbox(flags);
-  const root = makeFolder("--workspace", flags.workspace ?? ".");
+  const { workspace = "." } = flags;
+  const isNew = !existsSync(typedPath(workspace));
+  const root = makeFolder("--workspace", workspace);
+  // The name may be mistyped, and the model would only say that it finds no files.
+  if (isNew) warn(`The workspace ${root} did not exist, so it was made empty.`);
   const holder = skillFolders({ root, library, skills: [] }).find((folder) => isWithin(folder, root));
   if (holder !== undefined) {
     warn(`The workspace is read-only, because it lies in the skills folder ${holder}. Name another with --workspace.`);
