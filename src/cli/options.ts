@@ -50,7 +50,7 @@ export interface TurnFlags extends LibraryFlags, ModelFlags {
   readonly instructions?: string;
   readonly catalogTemplate?: string;
   readonly select?: "auto" | "preload";
-  readonly pin?: string[];
+  readonly pinned?: string[];
   readonly catalogBudget?: number;
   readonly tools: boolean;
   readonly maxSteps?: number;
@@ -178,7 +178,7 @@ export function turnOptions(command: Command): void {
         "preload",
       ]),
     )
-    .option("--pin <name>", "always describe this skill in the catalog; repeatable", repeated)
+    .option("--pinned <name>", "always describe this skill in the catalog; repeatable", repeated)
     .option(
       "--catalog-budget <tokens>",
       "the catalog's size (default: 2% of the window, from 1,000 to 4,000)",

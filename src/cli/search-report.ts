@@ -25,7 +25,7 @@ const unmatchedFates: Readonly<Record<Preview["mode"], string>> = {
 const offers: Readonly<Record<PreviewedSkill["offered"], string>> = {
   description: "yes",
   name: "by name alone, since others rank higher",
-  no: 'no, since it ranks too low; "run --pin NAME" always offers it',
+  no: 'no, since it ranks too low; "run --pinned NAME" always offers it',
 };
 
 /** One result of `skillhost search`: why it matched, and whether it would be offered and preloaded. */

@@ -21,7 +21,7 @@ export async function openEvalAgent(
   interrupts: Interrupts,
 ): Promise<{ agent: EvalAgent; modelName: string }> {
   const settings = agentSettings(flags);
-  for (const name of flags.pin ?? []) await library.load(name);
+  for (const name of flags.pinned ?? []) await library.load(name);
   const sandbox = checkSandbox(flags);
   const { model, name, contextWindow } = await openModel(flags, interrupts);
   note(paint("dim", `${oneLine(name)} · ${counted(library.skills.length, "skill")}`));

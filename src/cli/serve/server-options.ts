@@ -77,7 +77,7 @@ export async function openServerOptions(
   if (flags.worker !== false) checkSandbox(flags);
   const workspaces = flags.workspaces && makeFolder("--workspaces", flags.workspaces);
   const library = await servedSkills(flags, interrupts);
-  for (const name of flags.pin ?? []) await library.load(name);
+  for (const name of flags.pinned ?? []) await library.load(name);
   summarizeDiagnostics(library.diagnostics);
   if (flags.tokens) checkUnexposed(privatePaths(flags), library);
   const store = flags.database ? await storeAt(flags.database) : sqliteStore(serverDatabase());

@@ -11,7 +11,7 @@ export function agentSettings(flags: TurnFlags & ToolFlags): Omit<AgentOptions, 
   return {
     workspaceTools: { shell: flags.shell, python: flags.python, files: flags.fileTools, scripts: flags.scripts },
     catalog: { template, budget: flags.catalogBudget },
-    pinned: flags.pin,
+    pinned: flags.pinned,
     select: flags.select,
     canCallTools: flags.tools,
     instructions: flags.instructions,

@@ -43,7 +43,7 @@ export async function openDialogue(flags: AgentFlags & JsonFlags, interrupts: In
   const store = sqliteStore();
   const earlier = await earlierConversation(store, flags);
   const library = await openSkills(flags, interrupts);
-  for (const name of flags.pin ?? []) await library.load(name);
+  for (const name of flags.pinned ?? []) await library.load(name);
   const { workspace, sandbox } = openWorkplace({ ...flags, workspace: flags.workspace ?? earlier?.workspace }, library);
   summarizeDiagnostics(library.diagnostics);
   const { model, name, contextWindow } = await openModel(flags, interrupts);
