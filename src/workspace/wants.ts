@@ -1,20 +1,24 @@
+import { basename, join } from "node:path";
 import { refusedDomains } from "../sandbox/sandbox-runtime.js";
 import { isWithin } from "../skill/files.js";
 import type { Grant } from "./grants/grant.js";
+import { statOf } from "./paths.js";
 
 // A sandbox does not say why a call failed, so the cause is read from what common programs print. A wrong guess costs
 // one sentence of advice, and gives nothing.
 const noNetwork =
   /network is (?:unreachable|off)|name resolution|name or service not known|could not resolve|resolve host|nodename nor servname|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|connection refused|couldn't connect|failed to connect|fetch failed|dns error|UnknownHost/i;
 const readOnly = /read-only file system|EROFS|operation not permitted/i;
-const notFound = /no such file or directory|ENOENT|permission denied|does not exist/i;
+const notFound = /no such file or directory|there is no file|file not found|ENOENT|permission denied|does not exist/i;
 const secretName = /\b[A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET|PASSWORD)\b/g;
 
 /** The folders outside the workspace that the lines with this complaint name, and that the command itself named. */
 function outsidePaths(lines: readonly string[], complaint: RegExp, command: string, root: string): string[] {
   const paths = lines
     .filter((line) => complaint.test(line))
-    .flatMap((line) => line.match(/(?<![\w.])\/[^\s'"‘’:,]+/g) ?? []);
+    .flatMap((line) => line.match(/(?<![\w.])\/[^\s'"‘’:,]+/g) ?? [])
+    // With a file of that name in the workspace, the model has more likely made up the folder.
+    .filter((path) => complaint !== notFound || !statOf(join(root, basename(path)))?.isFile());
   const folders = new Set(paths.map((path) => path.replace(/\/[^/]*\.\w+$/, "")));
   return [...folders].filter((folder) => folder && command.includes(folder) && !isWithin(root, folder)).slice(0, 2);
 }

@@ -179,6 +179,7 @@ describe.runIf(needs("uv"))("a Python environment", { timeout: 90_000 }, () => {
     const skill = await skillWith({});
     const add = (name: string) => prepareEnvironment(skill, { extra: { python: [name], node: [] } });
     await expect(add("absent")).rejects.toMatchObject({ code: "package-not-found" });
+    await expect(add("greet==9.0")).rejects.toMatchObject({ code: "package-not-found" });
     await add("greet==1.0");
     await add("greet");
     expect(needsOf(skill).python).toEqual(["greet==1.0"]);

@@ -167,6 +167,15 @@ describe.runIf(needs("bwrap"))("in the sandbox", () => {
     expect(existsSync(join(outside, "in.txt.out"))).toBe(true);
   });
 
+  test("a script's own words for a file out of its sight lead to the grant, unless the workspace has that file", async () => {
+    const outside = folderWith({ "in.txt": "", "both.txt": "" });
+    const files = { "demo/open.sh": `[ -f "$1" ] || { echo "There is no file \\"$1\\"."; exit 1; }` };
+    const calls = ["in.txt", "both.txt"].map((name) => script("open.sh", join(outside, name)));
+    const { results } = await run(files, calls, { workspaceFiles: { "both.txt": "" } });
+    expect(results[0]).toContain(`skillhost grant demo --read ${outside}]`);
+    expect(results[1]).toMatch(/both\.txt"\.\n\[Exit code 1\]$/);
+  });
+
   test(".env is hidden whatever is granted, and .git is written only with its grant", async () => {
     const files = { "demo/git.sh": "cat .env 2>/dev/null; echo x > .git/config" };
     const workspaceFiles = { ".env": "HIDDEN=1", ".git/config": "" };

@@ -87,6 +87,9 @@ function check({ ok, stdout, stderr }: Report): string {
   const unknown = /(\S+) was not found in the (?:package registry|provided package locations)/.exec(cause)?.[1];
   if (unknown)
     throw new SkillhostError("package-not-found", `The index has no Python package ${unknown}. Check its name.`);
+  const unreleased = /there (?:is no version|are no versions) of (\S+)/.exec(cause)?.[1];
+  if (unreleased)
+    throw new SkillhostError("package-not-found", `The index has no Python package ${unreleased}. Check its version.`);
   const unbuilt = /(\S+) ha(?:s|ve) no usable wheels/.exec(cause)?.[1];
   if (unbuilt) {
     const why = "Building it from source would run its code. Choose a version or a package that has a wheel.";

@@ -1,7 +1,6 @@
-import { homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { SkillhostError } from "../../error.js";
-import { cacheFolder, dataFolder } from "../../places.js";
+import { cacheFolder, dataFolder, withHome } from "../../places.js";
 import { isWithin } from "../../skill/files.js";
 import { attempt, realPathOf } from "../paths.js";
 import { compact, merge } from "./combine.js";
@@ -46,7 +45,7 @@ export function secretNameOf(typed: string): string {
 /** The real, absolute form of a path, which may start with `~`. */
 export function realFolderOf(typed: string): string {
   if (typed.trim() === "" || /\p{Cc}/u.test(typed)) refuse(`${JSON.stringify(typed)} is not a folder's path.`);
-  return realPathOf(/^~(?:$|[/\\])/.test(typed) ? join(homedir(), typed.slice(1)) : resolve(typed));
+  return realPathOf(resolve(withHome(typed)));
 }
 
 /** A folder that may be granted: one through which a skill can reach neither the grants nor others' packages. */
