@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { z } from "zod";
 import { messageOf } from "../error.js";
 import { maskText } from "../workspace/grants/mask.js";
+import { isInDatabase } from "../workspace/grants/stored.js";
 import { secretValues } from "../workspace/secrets.js";
 import { type Approval, type ApprovalRequest, covers, type Decision } from "./approval.js";
 import { refusalOfChanged, refusalOfOutdated, unlessChanged } from "./changed-skills.js";
@@ -141,7 +142,8 @@ async function answerCall(session: Session, call: ToolCall, options: CallOptions
   if (options.signal?.aborted) return record(session, call, failure(wording.notRun), 0);
   if (decision !== "allow" && decision !== "grant") {
     const isOnHost = !options.answer && planned.concerns.some(({ kind }) => kind === "host-command");
-    return record(session, call, failure(isOnHost ? wording.refusedOnHost : wording.refused), 0);
+    const text = isOnHost ? wording.refusedOnHost(isInDatabase(session.options.grants)) : wording.refused;
+    return record(session, call, failure(text), 0);
   }
   const outdated = session.options.approve && (await refusalOfOutdated(session, planned.skills));
   if (outdated) return record(session, call, outdated, 0);

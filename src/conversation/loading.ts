@@ -5,7 +5,7 @@ import type { Diagnostic } from "../skill/diagnostic.js";
 import type { Skill } from "../skill/skill.js";
 import type { Grant } from "../workspace/grants/grant.js";
 import { openGrants } from "../workspace/grants/open.js";
-import { ServiceGrants } from "../workspace/grants/stored.js";
+import { isInDatabase } from "../workspace/grants/stored.js";
 import { lacksOf } from "../workspace/requirements.js";
 import { grantOf } from "../workspace/secrets.js";
 import type { Page } from "../workspace/text.js";
@@ -88,7 +88,7 @@ export async function present(
     : wording.skillContent(
         skill,
         part ? wording.firstPart(name, part) : body,
-        lacksOf(skill, await grantIn(session, skill), session.options.grants instanceof ServiceGrants),
+        lacksOf(skill, await grantIn(session, skill), isInDatabase(session.options.grants)),
         revision,
       );
   const cut = part && { diagnostic: tooLarge(session, skill, body) };

@@ -1,6 +1,6 @@
 import type { ContextSize } from "../conversation/context/measure.js";
 import type { Happening, Usage } from "../conversation/events.js";
-import { refused, refusedOnHost } from "../conversation/wording/calls.js";
+import { refusals } from "../conversation/wording/calls.js";
 
 /** What happened to one skill, or to all of them. */
 export interface Activity {
@@ -61,12 +61,7 @@ export function skillsOf(event: Happening): readonly string[] {
   if (event.type === "skill.offered") return event.skills;
   if (event.type !== "tool.called") return "skill" in event && typeof event.skill === "string" ? [event.skill] : [];
   // A script that ran has an event of its own, and a user's "no" is not the skill's fault.
-  if (
-    event.ok ||
-    !skillTools.has(event.tool) ||
-    event.exitCode !== undefined ||
-    [refused, refusedOnHost].includes(event.output)
-  )
+  if (event.ok || !skillTools.has(event.tool) || event.exitCode !== undefined || refusals.includes(event.output))
     return [];
   const name: unknown = Reflect.get(Object(event.input), "skill_name");
   return typeof name === "string" ? [name] : [];

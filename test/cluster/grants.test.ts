@@ -15,10 +15,10 @@ function grantsAt(url) {
   return postgresGrants(postgres);
 }
 
-function serviceAt(url, skills, script = []) {
+function serviceAt(url, skills, script = [], options = {}) {
   const store = postgresStore(url);
   onTestFinished(() => store.close());
-  return serviceWith(skills, script, { store, slots: 1 });
+  return serviceWith(skills, script, { store, slots: 1, ...options });
 }
 
 describe.runIf(needsPostgres())("grants in the database", () => {
@@ -51,6 +51,20 @@ describe.runIf(needsPostgres())("grants in the database", () => {
     await queryAt(url, `insert into skillhost.grants values (1, '{"version":2}')`);
     await expect(grants.add(skill, { git: true })).rejects.toThrow(/skillhost.grants in postgres.*newer skillhost/);
     expect(await queryAt(url, "select content from skillhost.grants")).toEqual([{ content: '{"version":2}' }]);
+  });
+
+  test("a guarded file and a command with no sandbox lead to the database", async () => {
+    const calls = [
+      { tool: "write_file", input: { path: ".env", content: "" } },
+      { tool: "write_file", input: { path: ".git/config", content: "" } },
+      { tool: "shell", input: { command: "true" } },
+    ];
+    const skills = { "news/SKILL.md": skillText("news") };
+    const { post, model } = await serviceAt(await newDatabase(), skills, [calls, "No"], { sandbox: "none" });
+    await post("/chat", { question: "Try" });
+    for (const part of ["--secret NAME", "--git", "--unsandboxed"]) {
+      expect(JSON.stringify(model.requests[1])).toContain(`${part} --database URL`);
+    }
   });
 
   test.runIf(needs("bwrap"))("a script that fails for want of a grant leads to the database", async () => {

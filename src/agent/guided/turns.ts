@@ -1,5 +1,5 @@
 import type { ModelMessage, ToolResultPart } from "ai";
-import { cannotAsk, heldBack, interrupted, notRun, refused, refusedOnHost } from "../../conversation/wording/calls.js";
+import { cannotAsk, heldBack, interrupted, notRun, refusals } from "../../conversation/wording/calls.js";
 import { resultCut } from "../../conversation/wording/context.js";
 import { instructionsIn } from "../../conversation/wording/guided.js";
 
@@ -100,7 +100,7 @@ function resultOf({ output }: ToolResultPart): Pick<Call, "outcome" | "output"> 
   const text = typeof output.value === "string" ? output.value : JSON.stringify(output.value);
   if (!output.type.startsWith("error")) return { outcome: "succeeded", output: text };
   return {
-    outcome: [refused, refusedOnHost, cannotAsk, notRun, interrupted].includes(text) ? "refused" : "failed",
+    outcome: [...refusals, cannotAsk, notRun, interrupted].includes(text) ? "refused" : "failed",
     output: text,
   };
 }

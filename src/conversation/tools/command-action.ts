@@ -4,7 +4,7 @@ import { prepareEnvironment } from "../../workspace/dependencies/environment.js"
 import { needsOf } from "../../workspace/dependencies/needs.js";
 import { execute } from "../../workspace/execute.js";
 import { merge } from "../../workspace/grants/combine.js";
-import { ServiceGrants } from "../../workspace/grants/stored.js";
+import { isInDatabase } from "../../workspace/grants/stored.js";
 import type { CommandPlan, Obstacle } from "../../workspace/plan.js";
 import type { Reach } from "../../workspace/reach.js";
 import { simpleWordsOf } from "../../workspace/shell-line.js";
@@ -50,7 +50,7 @@ export async function commandAction(
     const advice =
       withheld?.kind === "borrowed-grant"
         ? wording.runItAlone(withheld.skill)
-        : wording.wantsText(wants, script?.skill.name, reach.workspace.grants instanceof ServiceGrants);
+        : wording.wantsText(wants, script?.skill.name, isInDatabase(reach.workspace.grants));
     return {
       text: wording.outcomeText(
         outcome,

@@ -6,6 +6,7 @@ import { isWithin } from "../../skill/files.js";
 import type { Skill } from "../../skill/skill.js";
 import { wideWorkspace } from "../../workspace/concern.js";
 import { listFolder, readText, writeText } from "../../workspace/files.js";
+import { isInDatabase } from "../../workspace/grants/stored.js";
 import { hiddenData, isWide, readGuard } from "../../workspace/guarded.js";
 import { followLink } from "../../workspace/links.js";
 import { realPathOf, statOf } from "../../workspace/paths.js";
@@ -99,7 +100,7 @@ export const readSkillFile: BuiltInTool = defineTool({
     if (!file) return failure(wording.noSuchFile(input.path, [holdingsOf(skill, input.path)]));
     if (isInstructions(file.path) && dirname(file.path) === ".") return scope.readSkill(file.skill.name);
     const guard = readGuard(reach, placeOf(file));
-    if (guard) return failure(wording.guardedPath(input.path, guard));
+    if (guard) return refusal(reach, input.path, { kind: "guarded", guard });
     const path = file.shared ? input.path : file.path;
     return { ...(await show(placeOf(file), input, scope)), file: { skill: file.skill.name, path } };
   },
@@ -249,7 +250,8 @@ async function list(folder: string, scope: ToolScope): Promise<ToolResult> {
 
 async function refusal(reach: Reach, path: string, place: Exclude<Location, { kind: "found" }>): Promise<ToolResult> {
   if (place.kind === "ambiguous") return failure(wording.ambiguousPath(path, place.matches));
-  if (place.kind === "guarded") return failure(wording.guardedPath(path, place.guard));
+  if (place.kind === "guarded")
+    return failure(wording.guardedPath(path, place.guard, isInDatabase(reach.workspace.grants)));
   if (place.kind === "outside") return failure(wording.outsideWorkspace(path));
   const { paths } = await listFolder(reach.root, 2000, hiddenData(reach.root));
   const files = paths.filter((entry) => !entry.endsWith("/"));

@@ -1,3 +1,5 @@
+import { grantCommand } from "../../workspace/grants/describe.js";
+
 export function noSuchTool(name: string, tools: readonly string[]): string {
   return `There is no tool named ${JSON.stringify(name)}. The tools are: ${tools.join(", ") || "none"}.`;
 }
@@ -17,8 +19,11 @@ export function toolFailed(tool: string, cause: string): string {
 export const refused =
   "The user did not allow this, so it was not run. Do not try it another way: say what you needed.";
 /** Users read this one too, in guided mode and in events. */
-export const refusedOnHost =
-  "This was not run: there is no sandbox, and whoever runs this computer did not allow it without one. No other command will do instead. They can set up a sandbox, or let one skill's own scripts run with: skillhost grant NAME --unsandboxed";
+export function refusedOnHost(inDatabase: boolean): string {
+  return `This was not run: there is no sandbox, and whoever runs this computer did not allow it without one. No other command will do instead. They can set up a sandbox, or let one skill's own scripts run with: ${grantCommand("NAME", { unsandboxed: true }, [], inDatabase)}`;
+}
+/** Every result of a call that was not allowed. */
+export const refusals: readonly string[] = [refused, refusedOnHost(false), refusedOnHost(true)];
 export const cannotAsk = "This needs the user's approval, which cannot be asked for here, so it was not run.";
 export const notRun = "This was not run, because the turn ended first.";
 export const interrupted =

@@ -61,6 +61,11 @@ export class StoredGrants implements Grants {
 /** Grants in a service's database, which `skillhost grant` reaches only with `--database`. Hints must say so. */
 export class ServiceGrants extends StoredGrants {}
 
+/** Whether these are the grants in a service's database. */
+export function isInDatabase(grants: unknown): boolean {
+  return grants instanceof ServiceGrants;
+}
+
 /** Read and write access are taken separately, as they are given. */
 function remainder(grant: Grant, part: Grant): Grant {
   const writable = without({ write: grant.write ?? [] }, part);
