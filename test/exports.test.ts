@@ -27,9 +27,9 @@ test.each(Object.entries(pinned))("%s exports exactly its public names", (path, 
   expect(JSON.parse(node(code))).toEqual(names);
 });
 
-test("importing the core loads no agent framework, server or database", () => {
+test("importing the core loads no agent framework, server, database or parser", () => {
   const hook = `export function resolve(name, context, next) {
-    if (/^(ai|@ai-sdk|langchain|@langchain|hono|@hono|kysely|libsql|pg|@modelcontextprotocol)(\\/|$)/.test(name)) throw new Error("loaded " + name);
+    if (/^(ai|@ai-sdk|langchain|@langchain|hono|@hono|kysely|libsql|pg|@modelcontextprotocol|@exodus)(\\/|$)/.test(name)) throw new Error("loaded " + name);
     return next(name, context);
   }`;
   const load = (entry) =>
