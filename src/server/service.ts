@@ -4,7 +4,7 @@ import { messageOf } from "../error.js";
 import { dataFolder } from "../places.js";
 import { postgresGrants } from "../store/postgres/grants.js";
 import { postgresOf } from "../store/postgres/postgres.js";
-import { sqliteStore } from "../store/sqlite.js";
+import { sqliteFileOf, sqliteStore } from "../store/sqlite.js";
 import type { Store } from "../store/store.js";
 import { checkUnexposed } from "./exposure.js";
 import { checkServerOptions, type Limits, limitsOf, type ServerOptions } from "./options.js";
@@ -40,14 +40,15 @@ export function serverWorkspaces(): string {
 /** Throws for an option that cannot work. It opens nothing. */
 export function settingOf(options: ServerOptions): Setting {
   checkServerOptions(options);
-  const postgres = options.store && postgresOf(options.store);
+  const store = options.store ?? sqliteStore(serverDatabase());
+  const postgres = postgresOf(store);
   const workspaces = resolve(options.workspaces ?? serverWorkspaces());
   const hasUsers = options.authenticate !== undefined || typeof options.token === "object";
-  if (hasUsers) checkUnexposed({ workspaces, store: options.store ? undefined : serverDatabase() }, options.library);
+  if (hasUsers) checkUnexposed({ workspaces, store: sqliteFileOf(store) }, options.library);
   return {
     options: postgres ? { ...options, grants: options.grants ?? postgresGrants(postgres) } : options,
     limits: limitsOf(options),
-    store: options.store ?? sqliteStore(serverDatabase()),
+    store,
     workspaces,
     observers: new Set(options.onEvent ? [options.onEvent] : []),
     report: options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`)),

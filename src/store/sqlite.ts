@@ -59,3 +59,8 @@ export function sqliteStore(path: string = join(dataFolder(), "conversations.db"
   stores.set(file, store);
   return store;
 }
+
+/** The file of a store that `sqliteStore` made. */
+export function sqliteFileOf(store: Store): string | undefined {
+  return [...stores].find(([, made]) => made === store)?.[0];
+}

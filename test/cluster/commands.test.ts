@@ -2,12 +2,12 @@ import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { checkDatabase } from "../../src/cli/database.js";
-import { checkVolume } from "../../src/cli/serve/volume.js";
+import { checkVolume } from "../../src/server/volume.js";
 import { postgresStore } from "../../src/store/postgres/postgres.js";
 import { cli, servedModel, startCli } from "../support/cli.js";
 import { folderWith } from "../support/folders.js";
 import { needsPostgres, newDatabase } from "../support/postgres.js";
-import { clientOf } from "../support/server.js";
+import { clientOf, serviceWith } from "../support/server.js";
 import { heldReply } from "../support/turns.js";
 
 async function ready(args, env) {
@@ -73,5 +73,15 @@ describe.runIf(needsPostgres())("on PostgreSQL", () => {
     await expect(checkVolume(store, other)).rejects.toThrow(`it has no ${marker}`);
     writeFileSync(join(other, marker), "");
     await checkVolume(store, other);
+  });
+
+  test("so is an app, which takes no turn", async () => {
+    const store = postgresStore(await newDatabase());
+    onTestFinished(() => store.close());
+    await checkVolume(store, folderWith());
+    const { app, post, model } = await serviceWith({}, ["Hello"], { store });
+    await expect(app.ready()).rejects.toThrow("is not the folder of workspaces");
+    expect((await post("/chat", { question: "Hi" })).status).toBe(500);
+    expect(model.requests).toEqual([]);
   });
 });

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { sqliteStore } from "../../src/agent/index.js";
 import { openLibrary } from "../../src/index.js";
 import { createApp } from "../../src/server/index.js";
 import { scriptedModel } from "../../src/testing/index.js";
@@ -62,12 +63,14 @@ test("authenticate names the user, or refuses", async () => {
   expect(await store.list()).toMatchObject([{ owner: "ada" }]);
 });
 
-test("with several users, the workspaces and the default store may not lie where commands can read them", async () => {
+test("with several users, the workspaces and the store may not lie where commands can read them", async () => {
   const folder = folderWith();
   const options = { model: scriptedModel([]), library: await openLibrary({ dirs: [folder] }) };
   for (const users of [{ token }, { authenticate: () => "ada" }]) {
     expect(() => createApp({ ...options, ...users, workspaces: `${folder}/work` })).toThrow("Give workspaces another");
   }
+  const store = sqliteStore(`${folder}/store.db`);
+  expect(() => createApp({ ...options, token, store, workspaces: folderWith() })).toThrow("Give store another");
   vi.stubEnv("SKILLHOST_HOME", folder);
   onTestFinished(() => void vi.unstubAllEnvs());
   expect(() => createApp({ ...options, token, workspaces: folderWith() })).toThrow("Give store another");

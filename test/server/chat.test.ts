@@ -60,7 +60,10 @@ test("a wrong method is told the right one", async () => {
   const { send } = await serviceWith(skills, []);
   const response = await send("/chat");
   expect([response.status, response.headers.get("allow")]).toEqual([405, "POST"]);
-  expect((await response.json()).error).toEqual({ code: "wrong-method", message: expect.stringContaining("Use POST") });
+  expect((await response.json()).error).toEqual({
+    code: "method-not-allowed",
+    message: expect.stringContaining("Use POST"),
+  });
 });
 
 test("a client that leaves in the middle of its body is no fault of the server's", async () => {

@@ -70,7 +70,7 @@ describe("a conversation's files", () => {
     expect(await text("empty.txt")).toBe("");
     const files = [{ path: "empty.txt", bytes: 0, modifiedAt: expect.any(String) }];
     expect((await get(base)).body).toEqual({ files, truncated: false });
-    expect(await refusal(put("form", new FormData()))).toEqual([415, "wrong-content-type"]);
+    expect(await refusal(put("form", new FormData()))).toEqual([415, "content-type-unsupported"]);
   });
 
   it("are sent as sandboxed attachments, and HEAD gives their size", async () => {

@@ -4,6 +4,7 @@ import { chooseSandbox, missingSandbox } from "../../sandbox/choose.js";
 import { checkUnexposed } from "../../server/exposure.js";
 import type { ServerOptions } from "../../server/options.js";
 import { serverDatabase, serverWorkspaces } from "../../server/service.js";
+import { checkVolume } from "../../server/volume.js";
 import { sqliteStore } from "../../store/sqlite.js";
 import type { Store } from "../../store/store.js";
 import { isAboutGrant } from "../../workspace/concern.js";
@@ -22,7 +23,6 @@ import { makeFolder } from "../turn/workplace.js";
 import type { AccessFlags, ServiceFlags } from "./flags.js";
 import { logTurn } from "./log.js";
 import { servedSkills } from "./served-skills.js";
-import { checkVolume } from "./volume.js";
 
 /** `--yes`. It says less than at the terminal, where the one who gives it also writes the requests. */
 function allowInstalls({ concerns }: ApprovalRequest): Decision | undefined {
@@ -84,6 +84,7 @@ export async function openServerOptions(
   const { model, name, contextWindow } = await store
     // A store opens on first use. One that cannot must stop the start, and not fail the first request.
     .list({ limit: 1 })
+    // The app would say the same, but only after a model has been loaded.
     .then(() => checkVolume(store, workspaces ?? serverWorkspaces()))
     .then(() => modelFor(flags, interrupts))
     .catch(async (error: unknown) => {

@@ -1,6 +1,7 @@
 import { missingPostgres, type Postgres } from "../../store/postgres/postgres.js";
 import type { Setting } from "../service.js";
 import { shuttingDown, type Turns } from "../turns/turns.js";
+import { checkVolume } from "../volume.js";
 import { sparingly } from "./patience.js";
 
 const retryMs = 2000;
@@ -16,7 +17,10 @@ export function clusterTurns(setting: Setting, postgres: Postgres): Turns {
     if (draining && !joining) return Promise.reject(shuttingDown());
     joining ??= import("./cluster.js")
       .catch(missingPostgres)
-      .then(({ joinCluster }) => joinCluster(setting, postgres))
+      .then(async ({ joinCluster }) => {
+        await checkVolume(setting.store, setting.workspaces);
+        return joinCluster(setting, postgres);
+      })
       .catch((error: unknown) => {
         joining = undefined;
         clearTimeout(retry);

@@ -21,7 +21,7 @@ export const errorSchema = z
 /** Clients branch on these, so they get OpenAI's names. */
 const theirCodes = new Map([
   ["token-refused", "invalid_api_key"],
-  ["unknown-model", "model_not_found"],
+  ["model-unknown", "model_not_found"],
   ["context-overflow", "context_length_exceeded"],
   ["too-many-tokens", "context_length_exceeded"],
 ]);

@@ -22,7 +22,7 @@ const modelSchema = z
 function checkModel(name: string): void {
   if (name === modelName) return;
   const message = `There is no model ${JSON.stringify(name.slice(0, 80))} here. Use "${modelName}".`;
-  throw new SkillhostError("unknown-model", message);
+  throw new SkillhostError("model-unknown", message);
 }
 
 async function complete(

@@ -63,7 +63,7 @@ export function fileRoutes(service: Service): Routes {
     async (context, id, path) => {
       if (/^multipart\/form-data\b/i.test(context.req.header("content-type") ?? "")) {
         const message = "The body is a form. Send the file's own bytes, as `curl -T FILE` does.";
-        throw new SkillhostError("wrong-content-type", message);
+        throw new SkillhostError("content-type-unsupported", message);
       }
       const declaredBytes = Number(context.req.header("content-length")) || undefined;
       // Cancelling the body would close the connection before a refusal is sent.

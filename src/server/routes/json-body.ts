@@ -36,7 +36,10 @@ export function jsonBody({ maxBodyBytes }: Limits): MiddlewareHandler {
     const isJson = /^application\/json\b/i.test(type);
     // Any site can make a browser post the default types, cookies and all. A browser's POST always has `Origin`.
     if (!isJson && (req.header("origin") !== undefined || !defaultTypes.test(type))) {
-      throw new SkillhostError("wrong-content-type", "Send JSON, with the header `Content-Type: application/json`.");
+      throw new SkillhostError(
+        "content-type-unsupported",
+        "Send JSON, with the header `Content-Type: application/json`.",
+      );
     }
     const length = req.header("transfer-encoding") ? undefined : req.header("content-length");
     if (Number(length) > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);

@@ -46,7 +46,7 @@ export function wrongMethod(app: Routes): MiddlewareHandler {
     app,
     onMethodNotAllowed({ req }, methods) {
       const message = `${req.path} does not take ${req.method}. Use ${methods.join(" or ")}.`;
-      const response = failureResponse({ code: "wrong-method", message });
+      const response = failureResponse({ code: "method-not-allowed", message });
       response.headers.set("allow", methods.join(", "));
       return response;
     },

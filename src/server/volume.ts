@@ -1,19 +1,18 @@
 import { randomUUID } from "node:crypto";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf } from "../../error.js";
-import { postgresOf } from "../../store/postgres/postgres.js";
-import type { Store } from "../../store/store.js";
-import { statOf } from "../../workspace/paths.js";
-import { wrongUsage } from "../failure.js";
-import { makeFolder } from "../turn/workplace.js";
+import { messageOf, SkillhostError } from "../error.js";
+import { postgresOf } from "../store/postgres/postgres.js";
+import type { Store } from "../store/store.js";
+import { statOf } from "../workspace/paths.js";
 
 function mark(workspaces: string, marker: string): void {
-  const path = join(makeFolder("--workspaces", workspaces), marker);
   try {
-    writeFileSync(path, "", { flush: true });
-  } catch (error) {
-    throw wrongUsage(`--workspaces ${workspaces} cannot be written (${messageOf(error)}). Check its owner and mode.`);
+    mkdirSync(workspaces, { recursive: true });
+    writeFileSync(join(workspaces, marker), "", { flush: true });
+  } catch (cause) {
+    const message = `The workspaces in ${workspaces} cannot be written (${messageOf(cause)}). Check its owner and mode.`;
+    throw new SkillhostError("invalid-option", message, { cause });
   }
 }
 
@@ -38,6 +37,6 @@ export async function checkVolume(store: Store, workspaces: string): Promise<voi
   if (!row || statOf(join(workspaces, row.marker))) return;
   const cause = `${workspaces} is not the folder of workspaces that this database is used with: it has no ${row.marker}.`;
   const cure =
-    "Give --workspaces the shared folder. If this one is to replace it, make an empty file of that name in it.";
-  throw wrongUsage(`${cause} ${cure}`);
+    "Name the shared folder with --workspaces (in code, `workspaces`). If this one is to replace it, make an empty file of that name in it.";
+  throw new SkillhostError("invalid-option", `${cause} ${cure}`);
 }
