@@ -1,7 +1,7 @@
 import { offerable } from "../library/offerable.js";
 import { saysSomething } from "../search/small-talk.js";
 import type { SkillSummary } from "../skill/skill.js";
-import { described, named } from "./catalog.js";
+import { catalogBudget, described, named } from "./catalog.js";
 import { addNote, type Session } from "./session.js";
 import type { Anchor } from "./state.js";
 import { estimateTokens, fitting } from "./tokens.js";
@@ -16,10 +16,19 @@ const leading = 3;
 /** The tokens of description shown at each rank. The first few are right most often; the rest get their name alone. */
 const descriptionTokens = [70, 70, 70, 45, 45, 45, 30, 30, 30, 30];
 const mostFound = 8;
+/** Enough to describe the leading matches. */
+const leastBesideNames = 320;
 
 /** The estimate leans high for prose but not for rare names, so this keeps a margin below 1,000 real tokens. */
 export function shortlistBudget({ contextWindow }: Session): number {
   return Math.min(940, Math.max(200, Math.floor(contextWindow / 16)));
+}
+
+/** A catalog of every name can take most of its budget, and then the shortlist makes do with the rest. */
+function roomBesideCatalog(session: Session): number {
+  const { catalog } = session.state;
+  if (catalog?.mode !== "names") return Number.POSITIVE_INFINITY;
+  return Math.max(leastBesideNames, catalogBudget(session) - estimateTokens(catalog.text));
 }
 
 async function matchesFor({ library }: Session, query: string, limit: number): Promise<SkillSummary[]> {
@@ -37,7 +46,8 @@ export async function noteShortlist(session: Session, request: string, after: An
   const matches = await matchesFor(session, request, mostMatches);
   if (matches.slice(0, leading).every(isDescribed)) return;
 
-  const room = Math.min(most, shortlistBudget(session)) - estimateTokens(shortlistNote([], matches.slice(0, 1)));
+  const budget = Math.min(most, shortlistBudget(session), roomBesideCatalog(session));
+  const room = budget - estimateTokens(shortlistNote([], matches.slice(0, 1)));
   const best = matches
     .slice(0, descriptionTokens.length)
     .flatMap((skill, rank) =>

@@ -92,6 +92,19 @@ describe("a shortlist", () => {
     expect(model.requests.slice(1).every((request, index) => startsWith(request, model.requests[index]))).toBe(true);
   });
 
+  test("beside a catalog full of names is short, and still describes the best three matches", async () => {
+    const shortlistWith = async (budget) => {
+      const { agent } = await withFiller(100, ["ok"], { catalog: { budget } });
+      const turn = await agent.run("teach me a violin lesson");
+      expect(offers(turn, "catalog")).toMatchObject([{ mode: "names" }]);
+      return offers(turn, "shortlist")[0];
+    };
+    const tight = await shortlistWith(850);
+    expect(tight.tokens).toBeLessThanOrEqual(320);
+    expect(tight.described.length).toBeGreaterThanOrEqual(3);
+    expect((await shortlistWith(2000)).described).toHaveLength(10);
+  });
+
   test("follows the earlier request when a follow-up arrives with no record", async () => {
     const library = await openLibrary({ dirs: [folderWith(filesOf({ ...real, ...filler(600) }))] });
     const { messages } = await openConversation({ library }).prepare([
