@@ -4,6 +4,7 @@ import { summarizeWith } from "../adapters/ai-sdk/summarizer.js";
 import type { CallOptions } from "../conversation/calls.js";
 import { type Conversation, openConversation } from "../conversation/conversation.js";
 import { since } from "../conversation/events.js";
+import { checkShape, isRecord } from "../conversation/options.js";
 import { splitAttachments } from "../conversation/wording/attachments.js";
 import { codeOf, messageOf, SkillhostError } from "../error.js";
 import { Queues } from "../queue.js";
@@ -73,6 +74,7 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
     // A model that needs guiding can neither summarise nor leave a released skill alone.
     compact: options.compact ?? (traits.guided || byModel),
     eviction: options.eviction ?? (traits.guided ? "eager" : undefined),
+    shortlists: !traits.guided,
     id,
     state: stored?.state,
     contextWindow: options.contextWindow ?? traits.contextWindow,
@@ -172,15 +174,25 @@ function isResume(input: TurnInput): input is { readonly resume: true } {
 }
 
 function checkRequest({ input, conversationId, owner }: Request): void {
-  if (owner !== undefined && typeof owner !== "string") {
-    throw new SkillhostError("invalid-option", "owner must be a string, such as the user's id.");
-  }
+  checkShape("owner", owner, typeof owner === "string", "a string, such as the user's id");
+  checkShape(
+    "conversationId",
+    conversationId,
+    typeof conversationId === "string",
+    "that of an earlier turn, or absent",
+  );
   if (isResume(input)) {
     if (conversationId !== undefined) return;
     throw new SkillhostError("invalid-input", "There is no turn to resume without a conversationId. Pass one.");
   }
   if (typeof input === "string" ? input.trim() === "" : typeof input?.approvalId !== "string") {
     throw new SkillhostError("invalid-input", "A turn needs a message with some text, or an answer to an approval.");
+  }
+  if (typeof input !== "string" && conversationId === undefined) {
+    throw new SkillhostError(
+      "invalid-input",
+      "An answer to an approval needs the conversationId of the turn that asked.",
+    );
   }
 }
 
@@ -190,8 +202,10 @@ export function createSkillAgent(options: AgentOptions): SkillAgent {
   const store = options.store ?? sqliteStore();
   const queues = new Queues();
 
-  async function enqueue(request: Request): Promise<Turn> {
-    const { input } = request;
+  async function enqueue(input: TurnInput, given: RunOptions | undefined, own?: RunOptions): Promise<Turn> {
+    // An id in place of the options would start a new conversation, with no word of it.
+    checkShape("A turn's second argument", given, isRecord(given), "like { conversationId }");
+    const request = { ...given, ...own, input };
     checkRequest(request);
     const id = request.conversationId ?? randomUUID();
     return queues.run(id, async () => {
@@ -201,7 +215,7 @@ export function createSkillAgent(options: AgentOptions): SkillAgent {
   }
 
   return {
-    run: (input, runOptions) => enqueue({ ...runOptions, input }),
+    run: (input, given) => enqueue(input, given),
     release: (skill, { conversationId, owner, evict }) =>
       queues.run(conversationId, async () => {
         const { conversation, journal } = await openRun(options, store, conversationId, { conversationId, owner });
@@ -211,18 +225,16 @@ export function createSkillAgent(options: AgentOptions): SkillAgent {
         await journal.save();
         return true;
       }),
-    stream: (input, { abortSignal, onEvent, onText, ...rest } = {}) =>
+    stream: (input, given) =>
       streamTurn((send, left) =>
-        enqueue({
-          ...rest,
-          input,
-          abortSignal: abortSignal ? AbortSignal.any([abortSignal, left]) : left,
+        enqueue(input, given, {
+          abortSignal: given?.abortSignal ? AbortSignal.any([given.abortSignal, left]) : left,
           onText(text) {
-            onText?.(text);
+            given?.onText?.(text);
             send(textDelta(text));
           },
           onEvent(event) {
-            onEvent?.(event);
+            given?.onEvent?.(event);
             send(event);
           },
         }),

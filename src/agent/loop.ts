@@ -32,6 +32,7 @@ export interface Ending {
   readonly status: TurnStatus;
   readonly answer: string;
   readonly limit?: Limit;
+  readonly gaveUp?: true;
 }
 
 export function openCalls({ messages }: { readonly messages: readonly ModelMessage[] }): readonly ToolCall[] {
@@ -132,11 +133,14 @@ export async function loop(run: Run, given?: CallOptions["answer"]): Promise<End
     const limit = limitReached(run, steps);
     if (limit) return { status: "limit", answer, limit };
 
-    const { message, cutShort } = await reply(run);
+    const { message, cutShort, gaveUp } = await reply(run);
     answer = textOf(message);
     if (signal?.aborted) break;
-    if (openCalls(journal).length === 0)
-      return cutShort ? { status: "limit", answer, limit: "output" } : { status: "done", answer };
+    if (openCalls(journal).length === 0) {
+      return cutShort
+        ? { status: "limit", answer, limit: "output" }
+        : { status: "done", answer, ...(gaveUp && { gaveUp }) };
+    }
     await runCalls(run, undefined);
   }
   await journal.save(closingResults(journal), {});

@@ -1,5 +1,12 @@
 import type { Instructions, LanguageModel, streamText, ToolSet } from "ai";
-import { checkCount, checkOptions, checkToolNames, type SkillOptions } from "../conversation/options.js";
+import {
+  checkCount,
+  checkOptions,
+  checkShape,
+  checkToolNames,
+  isToolSet,
+  type SkillOptions,
+} from "../conversation/options.js";
 import { SkillhostError } from "../error.js";
 import type { Library } from "../library/library.js";
 import type { TurnStore } from "../store/store.js";
@@ -52,9 +59,24 @@ export interface RunOptions {
   readonly onText?: (text: string) => void;
 }
 
+/** The AI SDK takes a string for a model of its gateway, and would ask for that gateway's key. */
+function checkModel(model: LanguageModel | undefined): void {
+  if (typeof model === "string" && model.startsWith("local/")) {
+    const cure = `Pass localModel("${model.slice("local/".length)}"), from skillhost/local.`;
+    throw new SkillhostError("invalid-option", `"${model}" names a model on the command line only. ${cure}`);
+  }
+  if (typeof model === "string" ? model !== "" : typeof model?.doStream === "function") return;
+  const examples = 'openai("gpt-5") from @ai-sdk/openai, or localModel() from skillhost/local';
+  throw new SkillhostError("invalid-option", `model must be an AI SDK language model, such as ${examples}.`);
+}
+
+/** Throws for an option that cannot work. */
 export function checkAgentOptions(options: AgentOptions): void {
   checkOptions(options);
-  if (!options.model) throw new SkillhostError("invalid-option", "model is required: pass any AI SDK language model.");
+  const { model, tools, store } = options;
+  checkModel(model);
+  checkShape("tools", tools, isToolSet(tools), "like { tool_name: tool }");
+  checkShape("store", store, typeof store?.write === "function", 'a store, such as sqliteStore("./conversations.db")');
   checkToolNames({ ...options, appTools: Object.keys(options.tools ?? {}) });
   checkCount("maxSteps", options.maxSteps);
   checkCount("maxTokens", options.maxTokens);

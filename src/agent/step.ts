@@ -26,6 +26,8 @@ export interface StepReply {
   readonly message: AssistantModelMessage;
   /** The model ran out of output tokens. */
   readonly cutShort?: boolean;
+  /** It is our own report of a step that failed. */
+  readonly gaveUp?: true;
 }
 
 /** One way to get the next message: ask the model outright, or follow the guided path. */

@@ -13,7 +13,8 @@ export type AgentHappening =
   | { type: "turn.started"; conversationId: string }
   | { type: "turn.resumed"; conversationId: string }
   | { type: "approval.answered"; approvalId: string; approved: boolean }
-  | { type: "turn.finished"; status: TurnStatus; limit?: Limit; ms: number }
+  /** `gaveUp`: in guided mode, the answer is our report of a step that failed. */
+  | { type: "turn.finished"; status: TurnStatus; limit?: Limit; gaveUp?: true; ms: number }
   /** `withdrawn`: the user's message did not fit the window, and is not in the history. */
   | { type: "turn.failed"; code: string; message: string; ms: number; withdrawn?: true };
 

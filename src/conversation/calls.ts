@@ -11,6 +11,7 @@ import { since } from "./events.js";
 import type { ToolCall } from "./history.js";
 import { fitResult } from "./large-results.js";
 import { argument, enter, entryOfResult } from "./ledger.js";
+import { checkChoice } from "./options.js";
 import { scopeOf } from "./scope.js";
 import type { Session } from "./session.js";
 import { traceCall } from "./spans.js";
@@ -81,6 +82,7 @@ async function decide(session: Session, request: ApprovalRequest, { answer, verd
   if (answer && !answer.approved) return "deny";
   if (verdict && covers(verdict.request, request)) return verdict.decision;
   const decision = (await session.options.approve?.(request)) ?? (request.concerns.length > 0 ? "ask" : "allow");
+  checkChoice("What approve returns", decision, ["allow", "grant", "deny", "ask"]);
   return decision === "ask" && answer && covers(answer.approval, request) ? "grant" : decision;
 }
 

@@ -187,11 +187,25 @@ export class Conversation {
     });
   }
 
-  /** Records what the provider counted for a request. That corrects our estimate of how full the window is. */
+  /**
+   * Records what the provider counted for a request, and how long it took. That corrects our estimate of how full the
+   * window is. `aside`: it was a side question, outside the conversation.
+   */
   recordUsage(
-    { raw: _raw, ...usage }: Usage & { raw?: unknown },
-    { ms, aside }: { ms: number; aside?: boolean },
+    { inputTokens, inputTokenDetails, outputTokens, outputTokenDetails, totalTokens }: Partial<Usage>,
+    { ms = 0, aside }: { ms?: number; aside?: boolean } = {},
   ): void {
+    const usage: Usage = {
+      inputTokens,
+      inputTokenDetails: inputTokenDetails ?? {
+        noCacheTokens: undefined,
+        cacheReadTokens: undefined,
+        cacheWriteTokens: undefined,
+      },
+      outputTokens,
+      outputTokenDetails: outputTokenDetails ?? { textTokens: undefined, reasoningTokens: undefined },
+      totalTokens,
+    };
     const { sent } = this.#session.state;
     if (sent && !aside) sent.unseenTokens = Math.max(0, Math.round(usage.inputTokens || 0) - sent.tokens);
     this.#session.emit({ type: "model.called", usage, ms, ...(aside && { aside }) });

@@ -1,3 +1,4 @@
+import { SkillhostError } from "../error.js";
 import type { MessageFormat, MessagePart } from "./history.js";
 
 /** The shape of the AI SDK's `ModelMessage`, as far as we read it. It is the default format. */
@@ -34,10 +35,16 @@ function partOf(part: ContentPart, role: string): MessagePart {
   return { kind: "text", text: part.text ?? (part.output ? outputText(part.output) : "") };
 }
 
+function otherFormat(role: string): SkillhostError {
+  const cure = "Pass prepare a MessageFormat for yours, or use skillhost/openai or skillhost/langchain.";
+  return new SkillhostError("invalid-input", `A message with the role "${role}" is not in the AI SDK's shape. ${cure}`);
+}
+
 /** Reads and writes messages of the AI SDK's shape. */
 export const modelMessages: MessageFormat<ChatMessage> = {
   parts({ role, content }: ChatMessage): MessagePart[] {
     const parts = typeof content === "string" ? [{ type: "text", text: content }] : content;
+    if (!Array.isArray(parts) || (role === "tool" && typeof content === "string")) throw otherFormat(role);
     if (role === "user") return [{ kind: "user", text: parts.flatMap((part) => part.text ?? []).join("\n") }];
     if (role === "system") return parts.map((part) => ({ kind: "system", text: part.text ?? "" }));
     return parts.filter((part) => !part.type.startsWith("tool-approval")).map((part) => partOf(part, role));

@@ -1,6 +1,7 @@
 import { SkillhostError } from "../error.js";
 import type { Chooser, Library } from "../library/library.js";
 import type { SandboxName } from "../sandbox/choose.js";
+import { sandboxNames } from "../sandbox/names.js";
 import type { Sandbox } from "../sandbox/sandbox.js";
 import type { GrantsOption } from "../workspace/grants/open.js";
 import type { Approve } from "./approval.js";
@@ -67,6 +68,8 @@ export interface ConversationOptions extends SkillOptions {
   readonly appTools?: readonly string[];
   /** @internal The client sends `boundTools.changes` inside the history, so the list of tools does not change. */
   readonly deferredTools?: boolean;
+  /** @internal With `false` none is appended, for a client that would not show it to the model. */
+  readonly shortlists?: boolean;
 }
 
 /** Throws unless a limit is absent or a whole number of at least `least`. */
@@ -80,29 +83,59 @@ export function selectionOf({ select, canCallTools }: SkillOptions): NonNullable
   return select ?? (canCallTools === false ? "preload" : "auto");
 }
 
-function checkChoice(name: string, value: unknown, choices: readonly string[]): void {
+/** Throws unless an option is absent or as it should be. Options come from JavaScript too, where no compiler says so. */
+export function checkShape(name: string, value: unknown, isRight: boolean, shape: string): void {
+  if (value !== undefined && !isRight) throw new SkillhostError("invalid-option", `${name} must be ${shape}.`);
+}
+
+/** Whether a value is an object with named fields. */
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Whether a value holds tools by name. */
+export function isToolSet(value: unknown): boolean {
+  return isRecord(value) && Object.values(value).every(isRecord);
+}
+
+/** Throws unless a value is absent or one of these. */
+export function checkChoice(name: string, value: unknown, choices: readonly string[]): void {
   if (value === undefined || choices.includes(value as string)) return;
   throw new SkillhostError("invalid-option", `${name} must be one of ${choices.join(", ")}, not "${value}".`);
 }
 
+/** A switch that is misspelt would leave its tool on. */
+function checkWorkspace({ workspace, workspaceTools, sandbox, approve }: SkillOptions): void {
+  checkShape("workspace", workspace, typeof workspace === "string", "a folder's path, as a string");
+  checkShape("workspaceTools", workspaceTools, isRecord(workspaceTools), "like { shell: false }");
+  for (const [name, isOn] of Object.entries(workspaceTools ?? {})) {
+    checkChoice("A name in workspaceTools", name, ["shell", "python", "files", "scripts"]);
+    checkShape(`workspaceTools.${name}`, isOn, typeof isOn === "boolean", "true or false");
+  }
+  if (!isRecord(sandbox)) checkChoice("sandbox", sandbox, sandboxNames);
+  checkShape("approve", approve, typeof approve === "function", 'a function, such as () => "allow"');
+}
+
+/** Throws for an option that cannot work. */
 export function checkOptions(options: SkillOptions): void {
-  const { library, catalog, select, eviction, lifetime, pinned = [], skillTools = {} } = options;
-  if (!Array.isArray(library?.skills)) {
+  if (!Array.isArray(options?.library?.skills)) {
     throw new SkillhostError("invalid-option", "library must be the result of `await openLibrary()`.");
   }
+  const { catalog, select, eviction, lifetime, pinned, compact, skillTools } = options;
+  checkWorkspace(options);
   checkCount("contextWindow", options.contextWindow, 1024);
   checkCount("catalog.budget", catalog?.budget);
   checkCount("hotBudget", options.hotBudget);
   checkCount("cacheSeconds", options.cacheSeconds, 0);
   if (typeof select !== "function") checkChoice("select", select, ["auto", "preload"]);
   if (typeof eviction !== "function") checkChoice("eviction", eviction, Object.keys(policies));
-  for (const each of typeof lifetime === "object" ? Object.values(lifetime) : [lifetime]) {
+  for (const each of isRecord(lifetime) ? Object.values(lifetime) : [lifetime]) {
     checkChoice("lifetime", each, ["turn", "conversation"]);
   }
-  if (!Array.isArray(pinned)) throw new SkillhostError("invalid-option", "pinned must be a list of skill names.");
-  if (!Object.values(skillTools).every((tools) => typeof tools === "object" && tools && !Array.isArray(tools))) {
-    throw new SkillhostError("invalid-option", 'skillTools must be like { "skill-name": { tool_name: tool } }.');
-  }
+  checkShape("pinned", pinned, Array.isArray(pinned), "a list of skill names");
+  checkShape("compact", compact, ["boolean", "function"].includes(typeof compact), "true, false or a function");
+  const isBySkill = isRecord(skillTools) && Object.values(skillTools).every(isToolSet);
+  checkShape("skillTools", skillTools, isBySkill, 'like { "skill-name": { tool_name: tool } }');
   if (catalog?.template !== undefined && !catalog.template.includes("{skills_list}")) {
     throw new SkillhostError("invalid-option", "catalog.template has no {skills_list}, so no skill would be shown.");
   }

@@ -56,7 +56,8 @@ export async function startTurn(
   }
   // Whoever starts a message with `/name` has made the choice.
   const isChosen = mentionsIn(messages.at(-1) ?? "", session.library)[0]?.typed !== undefined;
-  const cannotUseIt = session.options.canCallTools === false && selectionOf(session.options) !== "auto";
+  const { canCallTools, shortlists } = session.options;
+  const cannotUseIt = shortlists === false || (canCallTools === false && selectionOf(session.options) !== "auto");
   if (knowsAll || isChosen || cannotUseIt) return undefined;
   return requestInContext(session.library, messages);
 }

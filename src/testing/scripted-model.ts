@@ -76,6 +76,12 @@ function* partsOf({
 
 /** A model that gives these replies in order, or asks a function for each. Its token counts are estimates. */
 export function scriptedModel(script: readonly (ScriptedReply | Responder)[] | Responder): ScriptedModel {
+  if (typeof script !== "function" && !Array.isArray(script)) {
+    throw new SkillhostError(
+      "invalid-option",
+      'scriptedModel takes a list of replies, such as ["Hello."], or a function.',
+    );
+  }
   const requests: LanguageModelV4CallOptions[] = [];
   let count = 0;
 

@@ -39,6 +39,7 @@ test("a request is taken through its skill's script to an answer that may hold o
   const { agent, model, prompt, grammar } = await guided([tally("cost"), "It is 42."]);
   const turn = await agent.run(request);
   expect(turn).toMatchObject({ status: "done", answer: "It is 42.", skills: ["tally"] });
+  expect(turn.events.at(-1)).not.toHaveProperty("gaveUp");
   expect(prompt(0)).toContain("(columns: cost, tax)");
   expect(grammar(0)).toContain('"node scripts/tally.mjs" " " ("shop.csv")');
   expect(prompt(1)).toContain("Sum: 42");
@@ -59,8 +60,9 @@ test.each([
   ["the same failure twice", ["a", "a"]],
 ])("after %s the answer is the cause, and the model is not asked for one", async (_, columns) => {
   const { agent, model } = await guided(columns.map(tally));
-  const { answer } = await agent.run(request);
+  const { answer, events } = await agent.run(request);
   expect(answer).toMatch(/have no result.*--column can be: cost, tax/s);
+  expect(events.at(-1)).toMatchObject({ type: "turn.finished", status: "done", gaveUp: true });
   expect(model.requests).toHaveLength(columns.length);
 });
 
@@ -127,7 +129,10 @@ test("in a large library the model chooses among a few skills", async () => {
     skillText(`s${n}`, `Prunes tree${n} in a garden.`),
   ]);
   const { agent, model, grammar } = await guided(["no skill", "Yes."], {}, Object.fromEntries(many));
-  expect((await agent.run("Is a garden worth the trouble for a retired sailor?")).skills).toEqual([]);
+  const turn = await agent.run("Is a garden worth the trouble for a retired sailor?");
+  expect(turn.skills).toEqual([]);
+  // The conversation's own shortlist would never reach this model.
+  expect(turn.events.filter((event) => event.type === "skill.offered" && event.via === "shortlist")).toEqual([]);
   expect(String(grammar(0)).split("|")).toHaveLength(5);
   expect(model.requests).toHaveLength(2);
 });

@@ -49,7 +49,7 @@ export const guidedStep: Step = async (context) => {
   const unread = turn.calls.find(({ tool, outcome }) => tool.startsWith("read_") && outcome !== "succeeded");
   if (unread) {
     const step = `${unread.tool} ${unread.input.path ?? unread.input.skill_name}`;
-    return say(context, failureAnswer(turn.request, step, unread.output));
+    return giveUp(context, turn, step, unread.output);
   }
 
   const files = await namedFiles(turn.request, workspace.root);
@@ -70,7 +70,7 @@ export const guidedStep: Step = async (context) => {
 
 async function runStage(context: StepContext, job: Job): Promise<StepReply> {
   const { skill, examples, turn, files } = job;
-  const fail = (step: string, cause: string): StepReply => say(context, failureAnswer(turn.request, step, cause));
+  const fail = (step: string, cause: string): StepReply => giveUp(context, turn, step, cause);
   const runs = runsOf(turn);
   const last = runs.at(-1);
   if (last?.outcome === "succeeded") return answer(context);
@@ -147,4 +147,8 @@ function call({ tool, input }: Pick<Call, "tool" | "input">): StepReply {
 function say(context: StepContext, text: string): StepReply {
   context.onText(text);
   return { message: { role: "assistant", content: text } };
+}
+
+function giveUp(context: StepContext, { request }: PastTurn, step: string, cause: string): StepReply {
+  return { ...say(context, failureAnswer(request, step, cause)), gaveUp: true };
 }
