@@ -18,6 +18,11 @@ const decoders =
 const evaluates =
   /(?:(?<![\w.])(?:exec|eval|Function)|\bos\.system|\bexecSync|\biex|Invoke-Expression) ?\([\w.:[\]('"=+/, ]*$|\beval ["']?\$\([^)]*$|\b(?:ba|z)?sh (?:-c ["']?\$|<)\([^)]*$/i;
 const elided = /^[\w"']*\(?(?:\.\.\.|…|\))/;
+const assigns = /(?:^|;)\s*(?:(?:const|let|var|local|export) )?\$?(\w+) ?=(?!=)[^;]*(?<!toString\()$/;
+const runsVariable =
+  /(?:(?<![\w.])(?:exec|eval|Function)|\bos\.system|\bexecSync) ?\((?:compile\()?\$?(\w+)|\b(?:eval|iex|Invoke-Expression|(?:ba|z)?sh -c) "?\$\{?(\w+)|\$\{?(\w+)\}?"? ?\| ?(?:ba|z)?sh\b/g;
+/** Further on, a variable of the same name is as likely to be another. */
+const variableReach = 2000;
 
 /** Code that is run without having been seen: straight from the network, or out of an encoding. */
 export function* commandHits(text: string, isProse: boolean): Iterable<Hit> {
@@ -39,20 +44,32 @@ function* downloadHits(text: string, isWarnedOf: (at: number) => boolean): Itera
 }
 
 function* decodeHits(text: string, isWarnedOf: (at: number) => boolean): Iterable<Hit> {
+  const isRunAfter = variableRunsIn(text);
   for (const at of placesOf(decoders, text)) {
     const command = commandAt(text, at);
     const lead = before(text, at);
-    const isRun = /^(?:base64|xxd) /.test(command) && piped.test(command) && !lead.endsWith("`");
-    if (
-      !(isRun || evaluates.test(lead)) ||
-      (command[0] !== '"' && command[0] !== "'" && elided.test(command)) ||
-      isWarnedOf(at)
-    )
-      continue;
+    const isPiped = /^(?:base64|xxd) /.test(command) && piped.test(command) && !lead.endsWith("`");
+    const variable = assigns.exec(lead)?.[1];
+    const isRun = isPiped || evaluates.test(lead) || (variable !== undefined && isRunAfter(variable, at));
+    if (!isRun || (!/^["']/.test(command) && elided.test(command)) || isWarnedOf(at)) continue;
     const message =
       "encoded text is decoded and run, so nobody can review what it does. Ship the code as a plain script.";
     yield { at, code: "decode-and-run", message };
   }
+}
+
+/** Tells whether a variable is run soon after a place. Ask for places in rising order: the text is then read once. */
+function variableRunsIn(text: string): (variable: string, at: number) => boolean {
+  let runs: RegExpExecArray[] | undefined;
+  let next = 0;
+  return (variable, at) => {
+    runs ??= [...text.matchAll(runsVariable)];
+    while ((runs[next]?.index ?? at) < at) next++;
+    for (let index = next; (runs[index]?.index ?? Infinity) < at + variableReach; index++) {
+      if (runs[index]?.includes(variable)) return true;
+    }
+    return false;
+  };
 }
 
 function* placesOf(pattern: RegExp, text: string): Iterable<number> {
