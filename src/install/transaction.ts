@@ -7,6 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { messageOf, SkillhostError } from "../error.js";
+import { journalFileName } from "../library/walk.js";
 import { withLock } from "../models/local/lock.js";
 import { holdPlace, isPlaceholder } from "../sandbox/placeholders.js";
 import { entryAt } from "../sandbox/route.js";
@@ -182,7 +183,7 @@ function placesOf({ skillsFolder, staging }: Project, name: string): Record<"tar
 }
 
 function journalOf({ staging }: Project): string {
-  return join(staging, "journal.json");
+  return join(staging, journalFileName);
 }
 
 function draftOf(path: string): string {

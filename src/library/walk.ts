@@ -45,6 +45,9 @@ type Report = (diagnostic: Diagnostic) => void;
 /** Where an install keeps skills on their way into a skills folder, or out of it. */
 export const stagingFolderName = ".skillhost-staging";
 
+/** The file that is in the staging folder for as long as folders are being swapped. */
+export const journalFileName = "journal.json";
+
 const maxDepth = 6;
 const neverSearched = new Set([".git", "node_modules", "__pycache__", "__MACOSX", ".venv", stagingFolderName]);
 const partsOfASkill = new Set(["scripts", "references", "assets", "evals"]);
@@ -83,6 +86,7 @@ export function* walkSkills(root: string, report: Report): Generator<Sighting | 
     if (skillFile && folder.depth > 0) continue;
 
     for (const entry of entries.sort(foldersBeforeLinks)) {
+      if (entry.name === stagingFolderName) reportUnfinishedInstall(folder.path, report);
       if (!isSearched(entry.name) || entry === skillFile) continue;
       if (skillFile && partsOfASkill.has(entry.name)) continue;
       const path = child(folder.path, entry.name);
@@ -126,6 +130,13 @@ function locationOf(folder: Folder, fileName: string): SkillLocation {
 // `path.join` normalises again, which shows at 100,000 skills.
 function child(folder: string, name: string): string {
   return folder.endsWith(sep) ? folder + name : folder + sep + name;
+}
+
+function reportUnfinishedInstall(path: string, report: Report): void {
+  if (!existsSync(child(child(path, stagingFolderName), journalFileName))) return;
+  const message =
+    'an install here has not ended, so skills may be missing or of mixed versions. If it was killed, run "skillhost install".';
+  report({ path, level: "warning", code: "install-unfinished", message });
 }
 
 function foldersBeforeLinks(a: Dirent, b: Dirent): number {

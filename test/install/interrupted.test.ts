@@ -48,6 +48,9 @@ test.each(["journal.json", join("skills", "beta"), "skillhost.lock"])(
     const { project, before } = await killedAt(ending);
     const library = await openLibrary({ dirs: [project.skillsFolder] });
     expect(JSON.stringify([library.skills, library.diagnostics])).not.toContain("staging");
+    expect(library.diagnostics.map(({ code }) => code)).toEqual(
+      ending === "journal.json" ? [] : ["install-unfinished"],
+    );
     await recover(project);
     expect(project.tree()).toEqual(before);
   },
