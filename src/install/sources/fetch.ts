@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import { mkdir, mkdtemp, rm, stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { messageOf, SkillhostError } from "../../error.js";
 import { fetchArchive } from "./archive.js";
 import { collectSkills } from "./collect.js";
@@ -79,6 +81,12 @@ function deliver(source: Source, errand: Errand<Pin>): Promise<Delivery> {
 
 async function localFolder(root: string): Promise<Delivery> {
   const stats = await stat(root).catch(() => undefined);
+  const [, repository = root, ref = ""] = (!stats && /^(.*?)(#.*)$/.exec(root)) || [];
+  const isBare = ["HEAD", "objects", "refs"].every((name) => existsSync(join(repository, name)));
+  if (isBare || (ref && existsSync(join(repository, ".git")))) {
+    const message = `a path is read as plain files. For a commit, write ${pathToFileURL(repository)}${ref}`;
+    throw new SkillhostError("source-missing", message);
+  }
   if (stats?.isDirectory()) return { resolved: { type: "folder" }, root };
   const message = stats
     ? "it is a file. Give the skill's folder, or an archive that ends in .skill, .zip, .tar.gz or .tgz."

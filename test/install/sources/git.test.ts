@@ -57,6 +57,13 @@ test.each([
   await expect(fetched(repository.url, { pinned })).rejects.toMatchObject(refusal("source-missing", "no commit"));
 });
 
+test("a path with a ref, or of a bare repository, is answered with the address to write", async () => {
+  const folder = folderWith(pdf("one"));
+  const { url } = repositoryIn(folder);
+  await expect(fetched(`${folder}#main`)).rejects.toMatchObject(refusal("source-missing", `write ${url}#main`));
+  await expect(fetched(join(folder, ".git"))).rejects.toMatchObject(refusal("source-missing", `write ${url}/.git`));
+});
+
 test("a git that does not know --object-format serves", async () => {
   const { url } = repositoryIn(folderWith(pdf("one")));
   const real = execFileSync("sh", ["-c", "command -v git"], { encoding: "utf8" }).trim();
