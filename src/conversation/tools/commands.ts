@@ -9,7 +9,7 @@ import { type BuiltInTool, defineTool, failure } from "../tool.js";
 import * as wording from "../wording/commands.js";
 import { noSuchFile } from "../wording/files.js";
 import { commandAction, installAction } from "./command-action.js";
-import { findFrom, holdingsOf, optional, reachIn, throughLinks } from "./files.js";
+import { findFrom, holdingsOf, optional, reachIn, throughLinks } from "./lookup.js";
 
 /** Runs a command line. */
 export const shell: BuiltInTool = defineTool({

@@ -1,64 +1,23 @@
 import { basename, dirname, relative, resolve } from "node:path";
 import { z } from "zod";
 import { codeOf, messageOf } from "../../error.js";
-import { nearestNames } from "../../library/nearest.js";
 import { isWithin } from "../../skill/files.js";
-import type { Skill } from "../../skill/skill.js";
 import { wideWorkspace } from "../../workspace/concern.js";
 import { listFolder, readText, writeText } from "../../workspace/files.js";
 import { isInDatabase } from "../../workspace/grants/stored.js";
 import { hiddenData, isWide, readGuard } from "../../workspace/guarded.js";
-import { followLink } from "../../workspace/links.js";
 import { realPathOf, statOf } from "../../workspace/paths.js";
-import { type Location, locateForReading, locateForWriting, type Reach, reachOf } from "../../workspace/reach.js";
-import { findInSkill, librarySkillIn, placeOf, type SkillFile } from "../../workspace/skill-file.js";
+import { type Location, locateForReading, locateForWriting, type Reach } from "../../workspace/reach.js";
+import { librarySkillIn, placeOf } from "../../workspace/skill-file.js";
 import { pageOf, replaceIn } from "../../workspace/text.js";
 import { partOf } from "../parts.js";
 import { fillPlaceholders } from "../placeholders.js";
 import { type Action, type BuiltInTool, defineTool, failure, type ToolResult, type ToolScope } from "../tool.js";
 import * as wording from "../wording/files.js";
 import { asText } from "../wording/tags.js";
+import { findFrom, holdingsOf, optional, reachIn, suggestions, throughLinks } from "./lookup.js";
 
 const maxListed = 200;
-const maxSuggested = 20;
-
-/** An optional argument. Models also send null, or an empty string, for one that they mean to leave out. */
-export function optional<Value>(schema: z.ZodType<Value>): z.ZodType<Value | undefined> {
-  return z.preprocess((value) => (value === null || value === "" ? undefined : value), schema.optional()).optional();
-}
-
-/** What a tool call can reach at this moment. */
-export async function reachIn(scope: ToolScope): Promise<Reach> {
-  return reachOf(scope.workspace, scope.library, await scope.activeSkills());
-}
-
-/** Looks something up, loading the skills that its links lead to. If one may not be used, the result says why. */
-export async function throughLinks<Found>(
-  reach: Reach,
-  scope: ToolScope,
-  look: () => Found,
-): Promise<Found | ToolResult> {
-  const { loaded, wanted } = reach.siblings;
-  for (;;) {
-    wanted.clear();
-    const found = look();
-    const [name] = wanted;
-    if (name === undefined) return found;
-    const sibling = await scope.usableSkill(name);
-    if ("text" in sibling) return sibling;
-    loaded.set(name, sibling);
-  }
-}
-
-/** The file that a path means in a skill, or as a link from it. */
-export function findFrom(reach: Reach, skill: Skill, path: string): SkillFile | undefined {
-  return findInSkill(skill, path) ?? followLink(reach, skill, path);
-}
-
-/** The files of a skill that come nearest to a wrong path. */
-export function holdingsOf(skill: Skill, wanted: string): wording.Holdings {
-  return { skill: skill.name, ...suggestions(wanted, skill.files) };
-}
 
 const paging = {
   offset: optional(z.coerce.number()),
@@ -257,13 +216,6 @@ async function refusal(reach: Reach, path: string, place: Exclude<Location, { ki
   const files = paths.filter((entry) => !entry.endsWith("/"));
   const ofSkills = reach.skills.filter((skill) => skill.files.length > 0).map((skill) => holdingsOf(skill, path));
   return failure(wording.noSuchFile(path, [suggestions(path, files), ...ofSkills]));
-}
-
-function suggestions(wanted: string, files: readonly string[]): wording.Holdings {
-  if (files.length <= maxSuggested) return { paths: files, more: false };
-  const namesakes = files.filter((file) => basename(file) === basename(wanted));
-  const ranked = new Set([...namesakes, ...nearestNames(wanted, files, maxSuggested), ...files]);
-  return { paths: [...ranked].slice(0, maxSuggested), more: true };
 }
 
 /** The sibling whose instructions a link asks for, when its files may not be used: reading it puts it back in force. */
