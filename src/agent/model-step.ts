@@ -21,7 +21,7 @@ export async function modelStep(context: StepContext): Promise<StepReply> {
       ended = event;
     },
   });
-  for await (const part of result.fullStream) {
+  for await (const part of result.stream) {
     if (part.type === "error") throw part.error;
   }
   signal?.throwIfAborted();

@@ -90,7 +90,7 @@ function describeOutcome(span: Span, { library }: Session, call: ToolCall, outco
   const resource = outcome.script ?? outcome.file;
   span.setAttributes({
     "gen_ai.skill.name": resource?.skill ?? library.get(argument(call, "skill_name") ?? "")?.name,
-    "skillhost.skill.file": resource?.path,
+    "gen_ai.skill.resource.name": resource?.path,
     "process.exit.code": outcome.exitCode ?? undefined,
   });
   if (outcome.isError) markFailed(span, "tool_error");

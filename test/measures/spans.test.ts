@@ -45,6 +45,16 @@ test("a turn is one agent span under the app's, with one span for each request a
   expect(JSON.stringify(spans().map((span) => [span.attributes, span.events, span.status]))).not.toContain("PRIVATE");
 });
 
+test("a skill's file is named as the conventions name it", async () => {
+  const readFile = { tool: "read_skill_file", input: { skill_name: "notes", path: "references/a.md" } };
+  const { agent } = await agentWith({ ...skills, "notes/references/a.md": "Text" }, [readFile, "Done"]);
+  await agent.run("Go");
+  expect(spans("execute_tool")[0].attributes).toMatchObject({
+    "gen_ai.skill.name": "notes",
+    "gen_ai.skill.resource.name": "references/a.md",
+  });
+});
+
 test("a failed call and a failed request are errors with a type and no message", async () => {
   const { agent } = await agentWith(skills, [read("PRIVATE"), new TypeError("PRIVATE key")]);
   const error = await agent.run("Go").catch((thrown) => thrown);

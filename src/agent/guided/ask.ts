@@ -36,7 +36,7 @@ export async function streamAnswer(context: StepContext, prompt: Prompt, grammar
   const result = streamText({ ...settings(context, prompt, grammar), maxOutputTokens, onError: () => undefined });
   let text = "";
   let cutShort = false;
-  for await (const part of result.fullStream) {
+  for await (const part of result.stream) {
     if (part.type === "error") throw part.error;
     if (part.type === "text-delta") {
       text += part.text;
