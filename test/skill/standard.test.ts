@@ -40,6 +40,11 @@ describe("the standard's rules", () => {
     ["another folder's name", named("other"), ["2 name-mismatch"]],
   ])("a skill with %s is refused at its line", (_, text, expected) => expect(faults(text)).toEqual(expected));
 
+  test("a key that hosts act on is not sent under metadata, where it would do nothing", () => {
+    const cures = validateSkill(skill("version: 1\ndisable-model-invocation: true\n"), "report");
+    expect(cures.map(({ message }) => message.includes('under "metadata"'))).toEqual([true, false]);
+  });
+
   test.each(["Report", "a--b", "-a", "a-", "a_b", "a b", "a".repeat(65)])("the name %s is refused", (name) => {
     expect(faults(named(name), name)).toEqual(["2 name-invalid"]);
   });

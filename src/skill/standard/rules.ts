@@ -1,3 +1,4 @@
+import { isConventionKey } from "../conventions.js";
 import { isValidName } from "../document.js";
 import { type Finding, failure } from "../finding.js";
 import { maxDescriptionLength, maxNameLength } from "../limits.js";
@@ -60,9 +61,14 @@ function lengthFindings(fields: Fields, key: string, most: number): Finding[] {
 function unknownFindings(fields: Fields): Finding[] {
   return [...fields]
     .filter(([key]) => !standardKeys.includes(key))
-    .map(([key, { line }]) =>
-      failure("key-unknown", line, `"${key}" is not a field of the standard. Move it under "metadata", or remove it.`),
-    );
+    .map(([key, { line }]) => failure("key-unknown", line, `"${key}" is not a field of the standard. ${cureFor(key)}`));
+}
+
+/** Moving `disable-model-invocation` under "metadata" would quietly let the model load the skill. */
+function cureFor(key: string): string {
+  return isConventionKey(key) || key === "arguments" || key === "argument-hint"
+    ? "Some hosts act on it, but only here: remove it if the skill can do without that."
+    : 'Move it under "metadata", or remove it.';
 }
 
 function nameFindings(fields: Fields, folderName: string): Finding[] {
