@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -174,6 +174,28 @@ describe.runIf(needs("bwrap"))("in the sandbox", () => {
     const { results } = await run(files, calls, { workspaceFiles: { "both.txt": "" } });
     expect(results[0]).toContain(`skillhost grant demo --read ${outside}]`);
     expect(results[1]).toMatch(/both\.txt"\.\n\[Exit code 1\]$/);
+  });
+
+  test("a granted folder that has since become a link opens nothing", async () => {
+    const top = folderWith({ "granted/in.txt": "GRANTED", "other/in.txt": "OTHER" });
+    const granted = join(top, "granted");
+    const options = { grants: [{ skill: "demo", read: [granted] }] };
+    const attempt = async () =>
+      (await run({ "demo/cat.sh": 'cat "$1"' }, [script("cat.sh", join(granted, "in.txt"))], options)).results[0];
+    expect(await attempt()).toBe("GRANTED");
+    rmSync(granted, { recursive: true });
+    symlinkSync(join(top, "other"), granted);
+    expect(await attempt()).toContain("No such file");
+  });
+
+  test("the user's proxies go only with the whole network, and never with a password", async () => {
+    vi.stubEnv("HTTP_PROXY", "http://proxy.test:3128");
+    vi.stubEnv("HTTPS_PROXY", "http://me:hunter2@proxy.test:3128");
+    const files = { "demo/show.sh": 'echo "$HTTP_PROXY|$HTTPS_PROXY"' };
+    const attempt = async (grant) =>
+      (await run(files, [script("show.sh")], { grants: [{ skill: "demo", ...grant }] })).results[0];
+    expect(await attempt({ git: true })).toBe("|");
+    expect(await attempt({ network: "all" })).toBe("http://proxy.test:3128|");
   });
 
   test(".env is hidden whatever is granted, and .git is written only with its grant", async () => {
