@@ -7,7 +7,7 @@ import { wrongUsage } from "./failure.js";
 import type { Interrupts } from "./interrupts.js";
 import type { ModelFlags } from "./options.js";
 import { downloadDisplay } from "./terminal/download.js";
-import { clearActivity, showActivity, warn } from "./terminal/output.js";
+import { clearActivity, note, paint, showActivity, warn } from "./terminal/output.js";
 
 /** The model that the flags, the environment and `.env` name. An embedded one is fetched and loaded first. */
 export async function openModel(flags: ModelFlags, interrupts: Interrupts): Promise<ResolvedModel> {
@@ -18,6 +18,10 @@ export async function openModel(flags: ModelFlags, interrupts: Interrupts): Prom
     throw wrongUsage(`--guided needs a local/… model, and ${choice.name} is not one. Leave it out.`);
   }
   showRoute(choice, fromFile);
+  // A mistyped variable would otherwise lead to a large download with no word of why.
+  if (choice.api === "local" && !flags.model && !process.env.SKILLHOST_MODEL?.trim()) {
+    note(paint("dim", "No --model is named and no provider's key is set, so the embedded model is used."));
+  }
   const isOllama = choice.api !== "local" && choice.provider.name === "ollama";
   if (isOllama && flags.contextWindow === undefined) {
     warn(

@@ -1,4 +1,5 @@
 import type { Dispatcher } from "undici";
+import { SkillhostError } from "../error.js";
 
 /** The variables that name a proxy. */
 export const proxyVariables: readonly string[] = ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy"];
@@ -14,9 +15,19 @@ export const proxiedFetch: typeof fetch = async (input, init) => {
   if (!proxies || loopback.test(new URL(input instanceof Request ? input.url : input).hostname)) {
     return fetch(input, init);
   }
-  const { EnvHttpProxyAgent } = await import("undici");
-  const dispatcher = dispatchers.get(proxies) ?? new EnvHttpProxyAgent();
+  const dispatcher = dispatchers.get(proxies) ?? (await openProxy());
   dispatchers.set(proxies, dispatcher);
   // Node's types describe its own copy of undici; the two copies agree at run time.
   return fetch(input, { ...init, dispatcher } as unknown as RequestInit);
 };
+
+async function openProxy(): Promise<Dispatcher> {
+  const { EnvHttpProxyAgent } = await import("undici");
+  try {
+    return new EnvHttpProxyAgent();
+  } catch {
+    // The cause is left out, because it holds the address and so any password.
+    const names = proxyVariables.filter((name) => process.env[name]).join(" or ");
+    throw new SkillhostError("invalid-option", `${names} is not a proxy's URL. Write it like http://proxy:8080.`);
+  }
+}

@@ -1,7 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { read } from "../support/agents.js";
+import { sqliteStore } from "../../src/store/sqlite.js";
+import { agentWith, read } from "../support/agents.js";
 import { cli, servedModel, startCli } from "../support/cli.js";
 import { folderWith, skillText } from "../support/folders.js";
 
@@ -54,4 +55,16 @@ test("--continue takes no other workspace's conversation", async () => {
   await cli(["run", "first", ...model.flags], here);
   const elsewhere = await cli(["run", "--continue", "second", ...model.flags], { env: here.env });
   expect(elsewhere).toMatchObject({ status: 1, stderr: expect.stringContaining("no conversation to continue") });
+});
+
+test("--conversation takes no conversation of a service's user", async () => {
+  const here = place();
+  const store = sqliteStore(join(here.env.SKILLHOST_HOME, "conversations.db"));
+  const { agent } = await agentWith({}, ["one", "two"], { store });
+  const [theirs, ours] = [await agent.run("Hi.", { owner: "ada" }), await agent.run("Hi.")];
+  await store.close();
+  const model = await servedModel(["three"]);
+  const goOn = ({ conversationId }) => cli(["run", "More", "--conversation", conversationId, ...model.flags], here);
+  expect(await goOn(theirs)).toMatchObject({ status: 1, stderr: expect.stringMatching(/^error: There is no conv/) });
+  expect(await goOn(ours)).toMatchObject({ status: 0, stdout: "three\n" });
 });

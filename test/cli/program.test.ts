@@ -65,6 +65,11 @@ describe("usage", () => {
     expect(run).toMatchObject({ status: 2, stderr: expect.stringContaining('skillhost run "TASK"') });
   });
 
+  test("a password in a misplaced argument is not repeated", () => {
+    const { printed } = dryRun("skillhost serve --databse=postgres://me:secret@db/x?password=secret");
+    expect(printed).toContain("postgres://me:…@db/x?password=…");
+  });
+
   test("a closed pipe is quiet", async () => {
     const { child, ended } = startCli(["show", "data-analysis"]);
     child.stdout.destroy();

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
+import { standInHub } from "../models/local/stand-in-hub.js";
 import { cli, servedModel, startCli } from "../support/cli.js";
 import { folderWith, skillText } from "../support/folders.js";
 import { httpError } from "../support/model-server.js";
@@ -146,4 +147,10 @@ test("a run warns of a workspace that was not there, of Ollama's small window, a
   const second = await cli([...args, "--context-window", "64000"], options);
   expect(warnings.filter((warning) => !warning.test(first.stderr))).toEqual([]);
   expect([second.stdout, warnings.filter((warning) => warning.test(second.stderr))]).toEqual(["Done.\n", []]);
+});
+
+test("with a mistyped key variable, a run says why it turns to the embedded model", async () => {
+  await standInHub({});
+  const env = { HF_ENDPOINT: String(process.env.HF_ENDPOINT), OPENAI_KEY: "sk-mine" };
+  expect((await cli(["run", "Go"], { env })).stderr).toContain("no provider's key is set");
 });

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { inspect } from "node:util";
 import { generateText } from "ai";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { resolveModel } from "../../src/models/resolve.js";
@@ -162,4 +163,13 @@ test("requests go through HTTPS_PROXY", async () => {
   const agent = await agentOn(pointAt["--base-url"]("https://model.invalid/v1"));
   await expect(agent.run("Hi.")).rejects.toThrow(/^Cannot reach https:\/\/model.invalid.*403.*HTTPS_PROXY/);
   expect(tunnels).toEqual(["model.invalid:443"]);
+});
+
+test("a proxy with no scheme is named, and its password is not", async () => {
+  onTestFinished(() => void vi.unstubAllEnvs());
+  vi.stubEnv("https_proxy", "me:secret@proxy.invalid:8080");
+  const agent = await agentOn(pointAt["--base-url"]("https://model.invalid/v1"));
+  const error = await agent.run("Hi.").catch((thrown) => thrown);
+  expect(error).toMatchObject({ code: "invalid-option", message: expect.stringMatching(/https_proxy.*http:\/\//) });
+  expect(inspect(error)).not.toContain("secret");
 });

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { listFiles } from "../../../src/models/local/hub.js";
 import { localEmbeddings, localModel } from "../../../src/models/local/index.js";
 import { modelFile } from "../../../src/models/local/model-file.js";
@@ -54,6 +54,33 @@ describe("a download", () => {
     await expect(modelFile(parseName("acme/tiny"), setup)).rejects.toMatchObject({ name: "AbortError" });
     expect(await contentOf("acme/tiny")).toBe(weights);
     expect(hub.downloads().at(-1)?.range).toBe("bytes=4000-");
+  });
+
+  test("starts afresh if the file has changed since it broke off", async () => {
+    const repos = { "acme/tiny": repo };
+    const hub = await standInHub(repos);
+    hub.misbehave = (response, bytes) => response.end(bytes.subarray(0, 4000));
+    await expect(fetchModel("acme/tiny")).rejects.toMatchObject({ code: "download-failed" });
+    repos["acme/tiny"] = { ...repo, "tiny-Q4_K_M.gguf": `new ${weights}` };
+    expect(await contentOf("acme/tiny")).toBe(`new ${weights}`);
+  });
+
+  test("may take any time, as long as bytes arrive", async () => {
+    const hub = await standInHub({ "acme/tiny": repo });
+    let sendFrom: (start: number) => void;
+    hub.misbehave = (response, bytes) => {
+      sendFrom = (start) =>
+        start < bytes.length ? response.write(bytes.subarray(start, start + 2000)) : response.end();
+      sendFrom(0);
+    };
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const report = (event) => {
+      if (event.type !== "download") return;
+      vi.advanceTimersByTime(20_000);
+      sendFrom(event.done);
+    };
+    expect(readFileSync((await modelFile(parseName("acme/tiny"), { report })).path, "utf8")).toBe(weights);
   });
 
   test("with a wrong hash is deleted, so the next try starts afresh", async () => {
