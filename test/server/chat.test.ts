@@ -90,6 +90,27 @@ describe("streaming", () => {
     expect(events.slice(0, -1).flatMap(({ event, data }) => (event === "text.delta" ? [] : data))).toEqual(turn.events);
   });
 
+  test("no event is sent for a question that could not be stored", async () => {
+    const { post, postJson, store } = await serviceWith(skills, ["Unheard"]);
+    const { id: conversationId } = (await post("/conversations")).body;
+    vi.spyOn(store, "write").mockRejectedValue(new SkillhostError("store-failed", "The disk is full."));
+    const response = await postJson("/chat", { question: "Go", conversationId }, streaming);
+    expect(response.status).toBe(503);
+    expect((await response.json()).error).toEqual({ code: "store-failed", message: expect.any(String) });
+  });
+
+  test("a silent stream is sent comments, which keep a proxy from closing it", async () => {
+    vi.useFakeTimers({ toFake: ["setInterval", "clearInterval"] });
+    onTestFinished(() => void vi.useRealTimers());
+    const held = heldReply("At last");
+    const { postJson } = await serviceWith(skills, [held.reply]);
+    const response = await postJson("/chat", { question: "Go" }, streaming);
+    await held.asked;
+    vi.advanceTimersByTime(30_000);
+    held.release();
+    expect((await response.text()).match(/^:.*\n\n/gm)).toHaveLength(2);
+  });
+
   test("a client that drops picks up with nothing lost or doubled", async () => {
     const held = heldReply("The rest");
     const { postJson, send } = await serviceWith(skills, [["Reading now", read("notes")], held.reply]);
@@ -163,6 +184,16 @@ describe("limits", () => {
     const { post, model } = await serviceWith(skills, [], { [limit]: value });
     expect(await post("/chat", { question: "word ".repeat(100) })).toMatchObject(refusal(413, limit));
     expect(model.requests).toEqual([]);
+  });
+
+  test("a body with no Content-Length is counted as it comes", async () => {
+    const { send } = await serviceWith({}, ["Hello"], { maxBodyBytes: 100 });
+    const chunked = (question) => {
+      const body = new Blob([JSON.stringify({ question })]).stream();
+      return send("/chat", { method: "POST", headers: { "content-type": "application/json" }, body, duplex: "half" });
+    };
+    expect((await (await chunked("x".repeat(100))).json()).error.code).toBe("body-too-large");
+    expect((await (await chunked("Hi")).json()).answer).toBe("Hello");
   });
 
   test("a turn that uses up its tokens makes no further request", async () => {
