@@ -7,7 +7,7 @@ export interface Hit {
 }
 
 /** How far a rule looks to either side of a place. It keeps the work linear where a line is a megabyte long. */
-export const reach = 300;
+const reach = 300;
 
 /** The text of a line before a place, within reach. */
 export function before(text: string, at: number): string {
