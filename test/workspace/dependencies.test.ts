@@ -293,3 +293,7 @@ describe.runIf(needs("npm"))("a Node environment", { timeout: 90_000 }, () => {
     await expect(prepareEnvironment(skill)).rejects.toThrow("no npm package absent@1");
   });
 });
+
+test("a script's block is read whatever the case of its extension", async () => {
+  expect(needsOf(await skillWith({ "A.PY": inline('dependencies = ["greet"]') })).python).toEqual(["greet"]);
+});

@@ -56,7 +56,7 @@ function gather(read: (found: Findings) => void): Declared {
 
 function mayBeScript(file: string): boolean {
   if (/(?:^|\/)(?:node_modules|site-packages)\//.test(file)) return false;
-  return file.endsWith(".py") || /^(?:scripts|bin)\/[^./]+$/.test(file);
+  return /\.py$/i.test(file) || /^(?:scripts|bin)\/[^./]+$/.test(file);
 }
 
 function textOf(skill: SkillFiles, file: string): string | undefined {
