@@ -98,3 +98,19 @@ test("a streamed reply is executed too, and its usage is an event", async () => 
     inputTokenDetails: { cacheReadTokens: reportedUsage.cached },
   });
 });
+
+test("tokens that were written to the cache are counted apart", async () => {
+  const events = [];
+  const prompt_tokens_details = { cached_tokens: 60, cache_write_tokens: 30 };
+  const usage = { prompt_tokens: 100, completion_tokens: 5, prompt_tokens_details };
+  expect(await withSkills({ library, onEvent: (event) => events.push(event) }).execute({ choices: [], usage })).toEqual(
+    [],
+  );
+  expect(events[0].usage.inputTokenDetails).toEqual({ noCacheTokens: 10, cacheReadTokens: 60, cacheWriteTokens: 30 });
+});
+
+test("a request of the Responses API, and a reply that was not awaited, are errors", async () => {
+  const skills = withSkills({ library });
+  await expect(skills.prepare({ model: "m", input: "hi" })).rejects.toThrow("Responses API");
+  await expect(skills.execute(Promise.resolve({ choices: [] }))).rejects.toThrow("Await it");
+});

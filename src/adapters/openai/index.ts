@@ -5,12 +5,14 @@ import { checkToolNames, selectionOf } from "../../conversation/options.js";
 import { estimateTokens } from "../../conversation/tokens.js";
 import { cannotAsk } from "../../conversation/wording/calls.js";
 import type { Declaration } from "../../conversation/wording/tools.js";
+import { SkillhostError } from "../../error.js";
 import { type AdapterOptions, openAdapted } from "../options.js";
 import { declarationOf, type PlainTool, planPlainTool } from "../plain-tools.js";
 import { type CompletionMessage, type CompletionUsage, callsIn, completionMessages, usageOf } from "./messages.js";
 
 export type { PlainTool } from "../plain-tools.js";
 
+/** What `withSkills` accepts. */
 export interface OpenAISkillOptions extends AdapterOptions {
   readonly skillTools?: SkillTools<PlainTool>;
 }
@@ -78,6 +80,10 @@ export function withSkills(options: OpenAISkillOptions): OpenAISkills {
     conversation,
 
     async prepare(request, { signal } = {}) {
+      if (!Array.isArray(request.messages)) {
+        const message = "prepare needs a request with messages, as for chat.completions. The Responses API has none.";
+        throw new SkillhostError("invalid-input", message);
+      }
       const theirs = request.tools ?? [];
       appTools.splice(0, appTools.length, ...theirs.flatMap((tool) => tool.function?.name ?? []));
       checkToolNames({ ...options, appTools });
@@ -102,6 +108,11 @@ export function withSkills(options: OpenAISkillOptions): OpenAISkills {
     },
 
     async execute(reply, { signal } = {}) {
+      if (!("choices" in reply || "role" in reply)) {
+        const message =
+          "execute needs a chat completion or its message. Await it, or a stream's finalChatCompletion().";
+        throw new SkillhostError("invalid-input", message);
+      }
       if ("choices" in reply && reply.usage) conversation.recordUsage(usageOf(reply.usage), { ms: since(sentAt) });
       const message = "choices" in reply ? reply.choices[0]?.message : reply;
       const answers: ToolMessage[] = [];

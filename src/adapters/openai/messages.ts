@@ -19,7 +19,7 @@ export interface CompletionMessage {
 export interface CompletionUsage {
   readonly prompt_tokens: number;
   readonly completion_tokens: number;
-  readonly prompt_tokens_details?: { readonly cached_tokens?: number } | null;
+  readonly prompt_tokens_details?: { readonly cached_tokens?: number; readonly cache_write_tokens?: number } | null;
   readonly completion_tokens_details?: { readonly reasoning_tokens?: number } | null;
   readonly prompt_cache_hit_tokens?: number;
 }
@@ -40,7 +40,7 @@ export function callsIn({ tool_calls }: CompletionMessage): ToolCall[] {
   );
 }
 
-export function textOf({ content }: CompletionMessage): string {
+function textOf({ content }: CompletionMessage): string {
   return typeof content === "string" ? content : (content ?? []).flatMap(({ text }) => text ?? []).join("\n");
 }
 
@@ -64,13 +64,14 @@ export const completionMessages: MessageFormat<CompletionMessage> = {
 export function usageOf(usage: CompletionUsage): Usage {
   const { prompt_tokens: inputTokens, completion_tokens: outputTokens } = usage;
   const cacheReadTokens = usage.prompt_tokens_details?.cached_tokens ?? usage.prompt_cache_hit_tokens;
+  const cacheWriteTokens = usage.prompt_tokens_details?.cache_write_tokens;
   const reasoningTokens = usage.completion_tokens_details?.reasoning_tokens;
   return {
     inputTokens,
     inputTokenDetails: {
-      noCacheTokens: inputTokens - (cacheReadTokens ?? 0),
+      noCacheTokens: inputTokens - (cacheReadTokens ?? 0) - (cacheWriteTokens ?? 0),
       cacheReadTokens,
-      cacheWriteTokens: undefined,
+      cacheWriteTokens,
     },
     outputTokens,
     outputTokenDetails: { textTokens: outputTokens - (reasoningTokens ?? 0), reasoningTokens },
