@@ -1,5 +1,4 @@
 import { START, StateGraph } from "@langchain/langgraph";
-import { toolsCondition } from "@langchain/langgraph/prebuilt";
 import { ChatOpenAI } from "@langchain/openai";
 import { openLibrary } from "skillhost";
 import { skillNodes } from "skillhost/langchain";
@@ -12,14 +11,8 @@ const model = new ChatOpenAI({
 });
 
 const library = await openLibrary({ dirs: ["./skills"] });
-const { state, select, load, use, tools } = skillNodes({ model, library });
-const graph = new StateGraph(state)
-  .addSequence({ select, load, use })
-  .addNode("tools", tools)
-  .addEdge(START, "select")
-  .addConditionalEdges("use", toolsCondition)
-  .addEdge("tools", "use")
-  .compile();
+const skills = skillNodes({ model, library });
+const graph = new StateGraph(skills.state).addNode("agent", skills.graph.compile()).addEdge(START, "agent").compile();
 
 const content = process.argv[2] ?? "Who are the top three sellers in examples/sales.csv?";
 const { messages } = await graph.invoke({ messages: [{ role: "user", content }] });

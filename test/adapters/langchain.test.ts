@@ -5,7 +5,6 @@ import {
   ToolMessage,
 } from "@langchain/core/messages";
 import { Command, interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph";
-import { toolsCondition } from "@langchain/langgraph/prebuilt";
 import { ChatOpenAI } from "@langchain/openai";
 import { createAgent, createMiddleware, summarizationMiddleware, tool, toolStrategy } from "langchain";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -20,20 +19,18 @@ import { adapterContract } from "./contract.js";
 const modelAt = (baseURL) => new ChatOpenAI({ model: "m", apiKey: "none", maxRetries: 0, configuration: { baseURL } });
 const throughJson = (value) => JSON.parse(JSON.stringify(value));
 const saying = (content) => ({ messages: [{ role: "user", content }] });
+// LangGraph lists the interrupt of a task in a subgraph twice.
+const interruptsOf = ({ __interrupt__ }) => [...new Map(__interrupt__.map((one) => [one.id, one])).values()];
 const systemPrompt = "Be brief.";
 
 const hosts = {
   "the LangChain middleware": (model, { tools, ...options }, checkpointer) =>
     createAgent({ model, tools, systemPrompt, checkpointer, middleware: [skillsMiddleware(options)] }).graph,
-  "the LangGraph nodes": (model, options, checkpointer) => {
-    const { state, select, load, use, tools } = skillNodes({ model, systemPrompt, select: "auto", ...options });
-    return new StateGraph(state)
-      .addSequence({ select, load, use })
-      .addNode("tools", tools)
-      .addEdge(START, "select")
-      .addConditionalEdges("use", toolsCondition)
-      .addEdge("tools", "use")
-      .compile({ checkpointer });
+  "the LangGraph nodes": (model, options, checkpointer) =>
+    skillNodes({ model, systemPrompt, select: "auto", ...options }).graph.compile({ checkpointer }),
+  "the nodes as a subgraph": (model, options, checkpointer) => {
+    const { state, graph } = skillNodes({ model, systemPrompt, select: "auto", ...options });
+    return new StateGraph(state).addNode("agent", graph.compile()).addEdge(START, "agent").compile({ checkpointer });
   },
 };
 
@@ -110,12 +107,12 @@ describe.each(Object.entries(hosts))("%s", (name, build) => {
     const calls = [read("legal"), pay("free"), pay("ann"), pay("bob"), pay("free")];
     const { run, paid, sent, events } = await paying([calls, "Done."]);
     const first = await run(saying("Pay."));
-    expect(first.__interrupt__).toMatchObject([{ value: { approval: { input: { to: "ann" } } } }]);
+    expect(interruptsOf(first)).toMatchObject([{ value: { approval: { input: { to: "ann" } } } }]);
     expect(paid).toEqual(["free"]);
     await run(answering(first));
     expect(events.filter((type) => type === "approval.requested")).toHaveLength(2);
     const second = await run(answering(first));
-    expect(second.__interrupt__).toMatchObject([{ value: { approval: { input: { to: "bob" } } } }]);
+    expect(interruptsOf(second)).toMatchObject([{ value: { approval: { input: { to: "bob" } } } }]);
     expect(paid).toEqual(["free", "ann"]);
     expect((await run(answering(second, false))).messages.at(-1).text).toBe("Done.");
     expect(paid).toEqual(["free", "ann", "free"]);
@@ -145,7 +142,7 @@ describe.each(Object.entries(hosts))("%s", (name, build) => {
   test("a bound tool can interrupt the graph itself, after its approval", async () => {
     const { run, sent } = await paying([read("legal"), pay("ann"), "Done."], { before: () => interrupt("Code?") });
     const asked = await run(answering(await run(saying("Pay."))));
-    expect(asked.__interrupt__).toMatchObject([{ value: "Code?" }]);
+    expect(interruptsOf(asked)).toMatchObject([{ value: "Code?" }]);
     await run(new Command({ resume: "1234-" }));
     expect(sent(-1)).toContain("1234-PAID-1");
   });
@@ -162,6 +159,29 @@ describe.each(Object.entries(hosts))("%s", (name, build) => {
     const { skillhost } = await graph.invoke(saying("Go."), { configurable: { thread_id: "one" } });
     expect(sent(-1)).toContain("MARKED");
     expect(skillhost.skillFiles).toHaveLength(2);
+  });
+
+  test.each([false, true])(
+    "arguments that are not JSON run nothing, and are answered (streamed: %s)",
+    async (streaming) => {
+      const broken = ["read_skill", "list_files", "count"].map((tool) => ({ tool, input: "oops" }));
+      const [{ model, sent }, execute] = [await serving([[read("haiku"), ...broken], "Done.", "Yes."]), vi.fn()];
+      const skillTools = { haiku: { count: tool(execute, { name: "count", schema: z.object({}) }) } };
+      const graph = build(Object.assign(model, { streaming }), { library, skillTools }, new MemorySaver());
+      const config = { configurable: { thread_id: "one" }, streamMode: streaming ? "messages" : "values" };
+      await graph.invoke(saying("Go."), config);
+      await graph.invoke(saying("More."), config);
+      const { messages } = (await graph.getState(config)).values;
+      expect(messages.flatMap(({ status }) => status ?? [])).toEqual(["success", "error", "error", "error"]);
+      expect(JSON.parse(sent(2)).messages.flatMap(({ tool_calls = [] }) => tool_calls)).toHaveLength(4);
+      expect(execute).not.toHaveBeenCalled();
+    },
+  );
+
+  test("a library that was not awaited is refused at once", () => {
+    expect(() => build(modelAt("http://127.0.0.1"), { library: Promise.resolve(library) })).toThrow(
+      "await openLibrary",
+    );
   });
 
   test("with no checkpointer, a call that needs the user is refused", async () => {

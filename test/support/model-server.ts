@@ -163,7 +163,7 @@ function messageOf(parts: readonly Part[], model: string, index: number): Messag
         id: `call_${index}_${message.calls.length}`,
         name,
         input,
-        arguments: JSON.stringify(input),
+        arguments: typeof input === "string" ? input : JSON.stringify(input),
       });
     }
   }

@@ -1,4 +1,4 @@
-import { interrupt, isGraphInterrupt } from "@langchain/langgraph";
+import { GraphValueError, interrupt, isGraphInterrupt } from "@langchain/langgraph";
 import { z } from "zod";
 import type { Approval } from "../../conversation/approval.js";
 import type { Approvals } from "../approvals.js";
@@ -26,18 +26,22 @@ export function keyOf({ conversationId, callId }: Approval, approvalId: string):
   return JSON.stringify([conversationId, callId, approvalId]);
 }
 
-/** Interrupts the graph, or on a resume spends the answer. One that is spent, or is for another call, asks again. */
+/**
+ * Interrupts the graph, or on a resume spends the answer. One that is spent, or is for another call, asks again.
+ * Returns nothing if the graph has no checkpointer, and so cannot wait.
+ */
 export async function askUser(
   approval: Approval,
   approvals: Approvals,
   onAsked: () => void,
-): Promise<{ approval: Approval; approved: boolean }> {
+): Promise<{ approval: Approval; approved: boolean } | undefined> {
   let problem: string | undefined;
   for (;;) {
     let resumed: unknown;
     try {
       resumed = interrupt<ApprovalInterrupt>({ approval, ...(problem && { problem }) });
     } catch (error) {
+      if (error instanceof GraphValueError && error.lc_error_code === "MISSING_CHECKPOINTER") return undefined;
       if (isGraphInterrupt(error)) await approvals.put(keyOf(approval, approval.id), approval).then(onAsked);
       throw error;
     }

@@ -87,8 +87,8 @@ export async function answerCall(
   let answer: CallOptions["answer"];
   let outcome = await conversation.call(call, { signal: config.signal, plan });
   while ("approval" in outcome) {
-    if (!config.configurable?.__pregel_checkpointer) return { output: outputOf(call, failure(cannotAsk)) };
     answer = await askUser(outcome.approval, approvals, () => tell(requested));
+    if (!answer) return { output: outputOf(call, failure(cannotAsk)) };
     outcome = await conversation.call(call, { signal: config.signal, plan, answer });
   }
   if (bubbled.length > 0) {

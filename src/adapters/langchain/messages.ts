@@ -2,10 +2,31 @@ import { AIMessage, type BaseMessage, HumanMessage, ToolMessage, type UsageMetad
 import type { Usage } from "../../conversation/events.js";
 import type { MessageFormat, MessagePart, ToolCall } from "../../conversation/history.js";
 
-/** The tool calls in a message. */
+/** A call's arguments as the model wrote them, if they are not JSON. */
+export function brokenArguments({ invalid_tool_calls }: AIMessage, callId: string): string | undefined {
+  return invalid_tool_calls?.find(({ id }) => id === callId)?.args;
+}
+
+/** The tool calls in a message. Arguments that are not JSON stay text, which the tool then reports to the model. */
 export function callsIn(message: BaseMessage | undefined): ToolCall[] {
-  const calls = AIMessage.isInstance(message) ? (message.tool_calls ?? []) : [];
-  return calls.map(({ id = "", name, args }) => ({ id, name, input: args }));
+  if (!AIMessage.isInstance(message)) return [];
+  const calls = message.tool_calls ?? [];
+  return calls.map(({ id = "", name, args }) => ({ id, name, input: brokenArguments(message, id) ?? args }));
+}
+
+/**
+ * LangChain sets a call aside if its arguments are not JSON. The graph then ends with no answer, and the provider
+ * refuses the thread for a call that has no result. This is the reply with those that we answer back among its calls.
+ */
+export function withBrokenCalls(reply: AIMessage, isAnswered: (name: string) => boolean): AIMessage {
+  const { id, content, additional_kwargs, response_metadata, usage_metadata, invalid_tool_calls = [] } = reply;
+  const broken = invalid_tool_calls.flatMap(({ id, name, args }) =>
+    id && name && args !== undefined && isAnswered(name) ? { id, name, args: {} } : [],
+  );
+  if (broken.length === 0) return reply;
+  // A streamed reply that was merely changed would work its calls out anew when it is read from a checkpoint.
+  const kept = { id, content, additional_kwargs, response_metadata, usage_metadata, invalid_tool_calls };
+  return new AIMessage({ ...kept, tool_calls: [...(reply.tool_calls ?? []), ...broken] });
 }
 
 /** A copy of a tool's message with other text. */

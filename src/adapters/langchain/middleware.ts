@@ -6,8 +6,8 @@ import { toolsOfSkills } from "../../conversation/context/bound-tools.js";
 import type { ConversationState } from "../../conversation/state.js";
 import { toolNames } from "../../conversation/tool-names.js";
 import { answerCall } from "./call.js";
-import { callsIn } from "./messages.js";
-import { type LangChainSkillOptions, optionsOfStep, type StepOptions } from "./options.js";
+import { brokenArguments, callsIn, withBrokenCalls } from "./messages.js";
+import { checkAhead, type LangChainSkillOptions, optionsOfStep, type StepOptions } from "./options.js";
 import { CallOrder } from "./order.js";
 import { recordField } from "./record.js";
 import { prepareRequest } from "./request.js";
@@ -29,6 +29,7 @@ function isOurs(options: StepOptions, name: string): boolean {
 export function skillsMiddleware<Context = unknown>(
   options: LangChainSkillOptions<Context>,
 ): AgentMiddleware<RecordSchema> {
+  checkAhead(options);
   // The tasks of one step share the reply that they answer, and nothing else.
   const orders = new WeakMap<BaseMessage, CallOrder>();
 
@@ -40,9 +41,15 @@ export function skillsMiddleware<Context = unknown>(
       const step = await optionsOfStep(options, request.runtime, request.state.skillhost);
       const prepared = await prepareRequest(step, request, request.runtime.signal);
       const reply = (await handler({ ...request, ...prepared.request } as typeof request)) as AIMessage | Structured;
-      // The agent stores the model's message itself, beside a command's update.
-      if (AIMessage.isInstance(reply)) return new Command({ update: { skillhost: prepared.finish(reply) } });
-      return new Command({ update: { ...reply, skillhost: prepared.finish(reply.messages[0]) } });
+      if (!AIMessage.isInstance(reply)) {
+        return new Command({ update: { ...reply, skillhost: prepared.finish(reply.messages[0]) } });
+      }
+      const isTheirs = (name: string): boolean => request.tools.some((tool) => tool.name === name);
+      const mended = withBrokenCalls(reply, (name) => isOurs(step, name) && !isTheirs(name));
+      // The agent stores the model's message itself, beside a command's update. One with the same id replaces it.
+      return new Command({
+        update: { ...(mended !== reply && { messages: [mended] }), skillhost: prepared.finish(reply) },
+      });
     },
 
     async wrapToolCall(request, handler) {
@@ -60,7 +67,8 @@ export function skillsMiddleware<Context = unknown>(
       // As a tool, the call passes through later middleware and is traced. The conversation checks its arguments.
       const ours = tool(
         async (input, config) => {
-          const answered = await order.run(place, () => answerCall(step, messages, { id, name, input }, config));
+          const call = { id, name, input: brokenArguments(reply, id) ?? input };
+          const answered = await order.run(place, () => answerCall(step, messages, call, config));
           record = answered.record;
           return answered.output;
         },

@@ -7,16 +7,19 @@ import {
   isCommand,
   type LangGraphRunnableConfig,
   MessagesValue,
+  START,
+  StateGraph,
   StateSchema,
   task,
 } from "@langchain/langgraph";
+import { toolsCondition } from "@langchain/langgraph/prebuilt";
 import { z } from "zod";
 import type { ConversationState } from "../../conversation/state.js";
 import { SkillhostError } from "../../error.js";
 import { openAdapted } from "../options.js";
 import { answerCall } from "./call.js";
-import { callsIn } from "./messages.js";
-import { type LangChainSkillOptions, optionsOfStep, type StepOptions } from "./options.js";
+import { callsIn, withBrokenCalls } from "./messages.js";
+import { checkAhead, type LangChainSkillOptions, optionsOfStep, type StepOptions } from "./options.js";
 import { recordField } from "./record.js";
 import { prepareRequest } from "./request.js";
 
@@ -38,10 +41,13 @@ type Node<Update = Partial<State>> = (state: State, config: LangGraphRunnableCon
 
 const fields = { messages: MessagesValue, skillhost: recordField, selectedSkills: z.array(z.string()).optional() };
 
+type Schema = StateSchema<typeof fields>;
+type Graph = StateGraph<Schema, Schema["State"], Schema["Update"], string>;
+
 /** The parts of a graph: `select`, `load` and `use` in a row, and `tools` in a loop with `use`. */
 export interface SkillNodes {
   /** The graph's state. Spread its `fields` into a `StateSchema` to add your own. */
-  readonly state: StateSchema<typeof fields>;
+  readonly state: Schema;
   /** Writes the names of the skills that fit the last user message to `selectedSkills`. */
   readonly select: Node;
   /** Puts the skills in `selectedSkills` in force. */
@@ -50,12 +56,24 @@ export interface SkillNodes {
   readonly use: Node;
   /** Runs the calls in the last message, in order. */
   readonly tools: Node<Command[]>;
+  /** The four nodes with their edges. Compile it, and run it or make it one node of your own graph. */
+  readonly graph: Graph;
+}
+
+function wired({ state, select, load, use, tools }: Omit<SkillNodes, "graph">): Graph {
+  return new StateGraph(state)
+    .addSequence({ select, load, use })
+    .addNode("tools", tools)
+    .addEdge(START, "select")
+    .addConditionalEdges("use", toolsCondition)
+    .addEdge("tools", "use");
 }
 
 export function skillNodes<Context = unknown>(options: SkillNodesOptions<Context>): SkillNodes {
   const { model, systemPrompt = "", tools = [] } = options;
   const bindTools = model?.bindTools?.bind(model);
   if (!bindTools) throw new SkillhostError("invalid-option", "model must be a LangChain chat model with bindTools.");
+  checkAhead(options);
   const systemMessage = typeof systemPrompt === "string" ? new SystemMessage(systemPrompt) : systemPrompt;
   const appTools = tools.map(({ name }) => name);
   // Choosing is the work of the graph's own node, so the conversation must not do it too.
@@ -65,7 +83,7 @@ export function skillNodes<Context = unknown>(options: SkillNodesOptions<Context
     appTools,
   });
 
-  return {
+  const nodes: Omit<SkillNodes, "graph"> = {
     state: new StateSchema(fields),
 
     async select(state, config) {
@@ -93,7 +111,7 @@ export function skillNodes<Context = unknown>(options: SkillNodesOptions<Context
       const { request, finish } = await prepareRequest(await stepOf(state, config), asked, config.signal);
       const messages = [...(request.systemMessage.text ? [request.systemMessage] : []), ...request.messages];
       const reply = await (request.tools.length > 0 ? bindTools(request.tools) : model).invoke(messages, config);
-      return { messages: [reply], skillhost: finish(reply) };
+      return { messages: [withBrokenCalls(reply, () => true)], skillhost: finish(reply) };
     },
 
     async tools(state, config) {
@@ -113,4 +131,5 @@ export function skillNodes<Context = unknown>(options: SkillNodesOptions<Context
       return updates;
     },
   };
+  return { ...nodes, graph: wired(nodes) };
 }

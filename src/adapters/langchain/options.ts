@@ -1,6 +1,6 @@
 import type { StructuredToolInterface } from "@langchain/core/tools";
 import type { SkillTools } from "../../conversation/context/bound-tools.js";
-import type { ConversationOptions } from "../../conversation/options.js";
+import { type ConversationOptions, checkOptions } from "../../conversation/options.js";
 import type { ConversationState } from "../../conversation/state.js";
 import type { Library } from "../../library/library.js";
 import type { Approvals } from "../approvals.js";
@@ -32,6 +32,12 @@ export interface LangChainSkillOptions<Context = unknown>
 /** The options of one step's conversation. */
 export interface StepOptions extends ConversationOptions, Pick<LangChainSkillOptions, "approvals" | "onEvent"> {
   readonly skillTools?: SkillTools<BoundTool>;
+}
+
+/** Throws now for what would fail the first step, where LangChain wraps an error and drops its code. */
+export function checkAhead<Context>(options: LangChainSkillOptions<Context>): void {
+  const { library } = options;
+  if (typeof library !== "function") checkOptions({ ...options, library, workspace: undefined });
 }
 
 /** Each step opens the conversation anew from its record, so nothing of a thread stays in this process. */
