@@ -188,6 +188,9 @@ test.each([
   ["claude-opus-5-5", thinking({ type: "enabled", budgetTokens: 2000 }), { type: "adaptive", ...dropBlock }],
   ["claude-opus-5-5", thinking({ type: "disabled" }), dropBlock],
   ["claude-sonnet-5-5", { reasoning: "none" }, { type: "between_tools" }],
+  ["claude-mythos-5-1", {}, dropBlock],
+  ["claude-haiku-5-5", {}, dropBlock],
+  ["claude-haiku-5-5", { reasoning: "none" }, { type: "disabled" }],
   ["claude-opus-4-8", {}, undefined],
 ])("after an eviction, %s with %j has the right thinking options", async (id, modelSettings, expected) => {
   const { say, evict, bodies } = await setUp(id, [read("pdf"), "Done.", "Yes."], { modelSettings });

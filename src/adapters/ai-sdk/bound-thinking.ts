@@ -17,11 +17,11 @@ export function allowEdits(request: ModelRequest, dialect: Dialect, reasoning: s
   const { type, display, blockBinding } =
     (own?.thinking as Thinking | undefined) ?? impliedThinking(own?.effort ? undefined : reasoning);
   if (blockBinding) return request;
-  // This mode takes no `blockBinding`. Thinking that is not sent back cannot mismatch.
-  if (type === "between_tools" || (type === "disabled" && dialect.thinksBetweenTools)) {
+  // These modes take no `blockBinding`. Thinking that is not sent back cannot mismatch.
+  if (type === "between_tools" || (type === "disabled" && dialect.canSkipThinking)) {
     return withOptions(request, "anthropic", { sendReasoning: false });
   }
-  // These models always think adaptively. The package would replace any other type, and lose the binding with it.
+  // What is left is adaptive thinking. The package would replace any other type, and lose the binding with it.
   const mode = type === "adaptive" || type === "enabled" ? { type: "adaptive", display } : {};
   return withOptions(request, "anthropic", {
     thinking: { ...mode, blockBinding: { prefixMismatchBehavior: "drop_block" } },

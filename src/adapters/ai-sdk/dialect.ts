@@ -10,13 +10,13 @@ export interface Dialect {
   readonly defersTools: boolean;
   /** Its signed thinking is valid only after the very request that it first followed. */
   readonly bindsThinking: boolean;
-  /** Asked not to think, it uses `between_tools` thinking instead. */
-  readonly thinksBetweenTools: boolean;
+  /** Asked not to think, it stops or uses `between_tools` thinking. Any other that binds its thinking thinks anyway. */
+  readonly canSkipThinking: boolean;
 }
 
 const claudeDefers = /^claude-(opus-4-8|(opus|fable|mythos)-5|(sonnet|haiku)-5-5)\b/;
 const gptDefers = /^gpt-(5\.[4-9]|6)\b(?!.*-(nano|chat))/;
-const claudeBinds = /claude-(fable-5-[12]|(opus|sonnet)-5-5)\b/;
+const claudeBinds = /^claude-((fable|mythos)-5-[12]|(opus|sonnet|haiku)-5-5)\b/;
 
 /** A model's provider, such as `openai.responses`, and its id. A string is a model of the AI Gateway. */
 export function namesOf(model: LanguageModel): { provider: string; modelId: string } {
@@ -36,7 +36,7 @@ export function dialectOf(model: LanguageModel): Dialect {
       toolChanges: isResponses ? "openai" : undefined,
       defersTools: provider === "openai.responses" && gptDefers.test(modelId),
       bindsThinking: false,
-      thinksBetweenTools: false,
+      canSkipThinking: false,
     };
   }
   return {
@@ -44,6 +44,6 @@ export function dialectOf(model: LanguageModel): Dialect {
     toolChanges: "anthropic",
     defersTools: isAnthropic && claudeDefers.test(modelId),
     bindsThinking: claudeBinds.test(claude),
-    thinksBetweenTools: claude.startsWith("claude-sonnet-5-5"),
+    canSkipThinking: /^claude-(sonnet|haiku)-5-5\b/.test(claude),
   };
 }
