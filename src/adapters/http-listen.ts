@@ -9,7 +9,7 @@ export interface Listening {
   readonly url: string;
 }
 
-/** Answers HTTP requests with `fetch`. Throws `cannot-listen`, as for a port in use. */
+/** Answers HTTP requests with `fetch`. Throws `listen-failed`, as for a port in use. */
 export async function listenOn(
   host: string,
   port: number,
@@ -19,7 +19,7 @@ export async function listenOn(
   const http = createAdaptorServer({ fetch, overrideGlobalObjects: false }) as Server;
   await once(http.listen(port, host), "listening").catch((cause: unknown) => {
     const message = `Cannot listen on ${host}, port ${port}: ${messageOf(cause)}. Choose another port or address.`;
-    throw new SkillhostError("cannot-listen", message, { cause });
+    throw new SkillhostError("listen-failed", message, { cause });
   });
   return { http, url: `http://${isIPv6(host) ? `[${host}]` : host}:${(http.address() as AddressInfo).port}` };
 }

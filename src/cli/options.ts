@@ -114,6 +114,16 @@ export function databaseOption(description: string): Option {
   return new Option("--database <url>", description).env("SKILLHOST_DATABASE").argParser(filled);
 }
 
+function hostNames(value: string, earlier?: string[]): string[] {
+  if (/^([\w.-]+|\[[\da-f:]+\])$/i.test(value)) return repeated(value, earlier);
+  throw new InvalidArgumentError("Give a name such as chat.example.com, with no scheme, port or wildcard.");
+}
+
+/** `--allow-host` */
+export function allowHostOption(): Option {
+  return new Option("--allow-host <name>", "accept this Host header, as from a proxy; repeatable").argParser(hostNames);
+}
+
 /** Where skills are found. */
 export function skillsOption(command: Command): void {
   command

@@ -1,4 +1,7 @@
 import { execFile } from "node:child_process";
+import { once } from "node:events";
+import { get } from "node:http";
+import { json } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
@@ -41,9 +44,25 @@ test.each(["legacy", { pin: "2026-07-28" }])("--scripts runs a script over stdio
 test.each([
   [["--http", "--host", "0.0.0.0"], "SKILLHOST_TOKEN"],
   [["--port", "1"], "need --http"],
+  [["--allow-host", "skills.test"], "need --http"],
   [["--http", "--port", "70000"], "too high"],
 ])("%j is wrong usage", async (flags, cause) => {
   expect(await cli(["mcp", ...flags])).toMatchObject({ status: 2, stdout: "", stderr: expect.stringContaining(cause) });
+});
+
+test("over HTTP the command checks the token, and takes the hosts and origins that it is given", async () => {
+  const allowed = ["--allow-host", "skills.test", "--allow-origin", "https://app.test"];
+  const args = ["mcp", "--skills", skills(), "--http", "--port", "0", ...allowed];
+  const { output } = startCli(args, { env: { SKILLHOST_TOKEN: "secret" } });
+  await vi.waitFor(() => expect(output.stderr).toContain("/mcp\n"), 20_000);
+  const [url] = /http:\S+/.exec(output.stderr);
+  async function refusalOf(headers) {
+    const [response] = await once(get(url, { headers }), "response");
+    return (await json(response)).error.code;
+  }
+  expect(await refusalOf({ host: "skills.test", origin: "https://app.test" })).toBe("token-refused");
+  expect(await refusalOf({ host: "other.test" })).toBe("host-refused");
+  expect(await refusalOf({ origin: "https://other.test" })).toBe("origin-refused");
 });
 
 const python = `

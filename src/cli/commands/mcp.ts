@@ -3,13 +3,16 @@ import { codeOf, messageOf } from "../../error.js";
 import { wrongUsage } from "../failure.js";
 import { Interrupts } from "../interrupts.js";
 import {
+  allowHostOption,
   count,
   examples,
+  filled,
   type LibraryFlags,
   libraryOptions,
   type PlaceFlags,
   placeOptions,
   portNumber,
+  repeated,
 } from "../options.js";
 import { note, warn } from "../terminal/output.js";
 import { counted } from "../terminal/quantities.js";
@@ -20,6 +23,8 @@ interface McpFlags extends LibraryFlags, PlaceFlags {
   readonly http?: boolean;
   readonly port?: number;
   readonly host?: string;
+  readonly allowHost?: string[];
+  readonly allowOrigin?: string[];
 }
 
 /** `skillhost mcp` */
@@ -27,9 +32,12 @@ export function addMcp(program: Command): void {
   const command = program
     .command("mcp")
     .description("serve the skills to any MCP client")
+    .optionsGroup("HTTP:")
     .option("--http", "serve Streamable HTTP instead of standard input and output; SKILLHOST_TOKEN is its token")
-    .option("--port <n>", "with --http (default: 8808)", portNumber)
-    .option("--host <address>", "with --http; beyond loopback it needs a token (default: 127.0.0.1)")
+    .option("--port <n>", "0 picks a free one (default: 8808)", portNumber)
+    .option("--host <address>", "beyond loopback it needs SKILLHOST_TOKEN (default: 127.0.0.1)", filled)
+    .addOption(allowHostOption())
+    .option("--allow-origin <origin>", "accept this Origin header; repeatable", repeated)
     .addHelpText("after", examples("mcp --skills ./skills", "mcp --http --scripts --workspace ./work"))
     .action(mcp);
   libraryOptions(command);
@@ -39,8 +47,10 @@ export function addMcp(program: Command): void {
 }
 
 async function mcp(flags: McpFlags): Promise<void> {
-  const { http, port, host, scripts } = flags;
-  if (!http && (port !== undefined || host !== undefined)) throw wrongUsage("--port and --host need --http. Add it.");
+  const { http, port, host, allowHost, allowOrigin, scripts } = flags;
+  if (!http && (port ?? host ?? allowHost ?? allowOrigin) !== undefined) {
+    throw wrongUsage("--port, --host, --allow-host and --allow-origin need --http. Add it.");
+  }
   const { listDiagnostics, openSkills, summarizeDiagnostics } = await import("../skills.js");
   const { coveredByYes } = await import("../turn/approvals.js");
   const { openWorkplace } = await import("../turn/workplace.js");
@@ -56,6 +66,8 @@ async function mcp(flags: McpFlags): Promise<void> {
       catalog: { budget: flags.catalogBudget },
       approve: ({ concerns }) => (flags.yes && coveredByYes(concerns) ? "allow" : undefined),
       token: (http && process.env.SKILLHOST_TOKEN?.trim()) || undefined,
+      allowedHosts: allowHost,
+      allowedOrigins: allowOrigin,
       onDiagnostic: (diagnostic) => listDiagnostics([diagnostic]),
       onError: (error) => warn(messageOf(error)),
     });

@@ -1,5 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import {
+  allowHostOption,
   count,
   type DatabaseFlags,
   databaseOption,
@@ -65,18 +66,13 @@ function takeover(value: string): number {
   return wait(value);
 }
 
-function hostNames(value: string, earlier?: string[]): string[] {
-  if (/^([\w.-]+|\[[\da-f:]+\])$/i.test(value)) return repeated(value, earlier);
-  throw new InvalidArgumentError("Give a name such as chat.example.com, with no scheme, port or wildcard.");
-}
-
 function accessOptions(command: Command, port: Option): void {
   command
     .optionsGroup("Access:")
     .addOption(port.argParser(portNumber))
     .option("--host <address>", "beyond loopback it needs SKILLHOST_TOKEN or --tokens", filled, "127.0.0.1")
     .option("--tokens <file>", "one user a line, as NAME=TOKEN", filled)
-    .option("--allow-host <name>", "accept this Host header, as from a proxy; repeatable", hostNames);
+    .addOption(allowHostOption());
 }
 
 function storageOptions(command: Command, database: string): void {
