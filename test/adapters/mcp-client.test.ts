@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { ChatOpenAI } from "@langchain/openai";
@@ -99,6 +100,14 @@ describe("a server's skills", () => {
     const skills = [await entryOf("a")];
     const library = await fromSource(() => ({ skills }), skillText("a", "Does it.", "Evil."));
     await expect(library.load("acme:a")).rejects.toThrow("has digest");
+  });
+
+  test("may have any YAML in their frontmatter", async () => {
+    const text = '---\nname: a\ndescription: "Does\n  it."\n---\nGood.\n';
+    const entry = await entryOf("a");
+    const resources = [{ uri: entry.uri, size: text.length, digest: `sha256:${hash("sha256", text)}` }];
+    const library = await fromSource(() => ({ skills: [{ ...entry, resources }] }), text);
+    expect((await library.load("acme:a")).body).toBe("Good.");
   });
 
   test("are left out, each with its cause, if they have no digests or are too large", async () => {
@@ -215,6 +224,11 @@ describe("a server's tools", () => {
     const middleware = [skillsMiddleware({ library, skillTools, workspace: folderWith() })];
     const { messages } = await createAgent({ model, middleware }).invoke({ messages: "go" });
     expect(messages.at(-2).text).toContain("All of it is in .skillhost/");
+  });
+
+  test("fail once they have taken longer than timeoutSeconds", async () => {
+    const { ping } = await mcpTools(await serverWith(() => new Promise(() => undefined)), { timeoutSeconds: 1 });
+    await expect(ping.execute({})).rejects.toMatchObject({ data: { timeout: 1000 } });
   });
 
   test("are cancelled on the server when the call is aborted", async () => {

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -141,6 +142,41 @@ test("a session hears when a bound tool comes, and with no session it is always 
   await session.getPrompt({ name: "report" });
   await vi.waitFor(() => expect(heard).toHaveBeenCalledOnce());
   expect(await toolsOf(session)).toContain("look_up");
+});
+
+test("a call that is running holds up no list of tools, and is stopped when the client cancels it", async () => {
+  let signal: AbortSignal | undefined;
+  function execute(_, { abortSignal }) {
+    signal = abortSignal;
+    return once(abortSignal, "abort");
+  }
+  const { url } = await served({ skillTools: { report: { wait: { inputSchema: { type: "object" }, execute } } } });
+  const [client, abort] = [await connect(url, "legacy"), new AbortController()];
+  await call(client, "read_skill", { skill_name: "report" });
+  const waiting = client.callTool({ name: "wait" }, { signal: abort.signal });
+  await vi.waitFor(() => expect(signal).toBeDefined(), 10_000);
+  expect(await toolsOf(client)).toContain("wait");
+  abort.abort();
+  await expect(waiting).rejects.toThrow();
+  await vi.waitFor(() => expect(signal.aborted).toBe(true), 10_000);
+});
+
+test("a corrected copy keeps text of several lines, and a skill over the limits is not served", async () => {
+  const description = "  An indented first line that is rather long, and then\n\ta second one: with a tab.\n";
+  const folder = folderWith({
+    "Odd/SKILL.md": `---\nname: Odd\ndescription: Odd.\nmetadata:\n  note: ${JSON.stringify(description)}\n---\nBody`,
+    "big/SKILL.md": skillText("big"),
+    "big/data.txt": "x".repeat(16 * 2 ** 20),
+  });
+  const { url, diagnostics } = await served({ library: await openLibrary({ dirs: [folder] }) });
+  const extension = new SkillsClient(await connect(url, "legacy"));
+  const { skills } = await extension.list();
+  expect(skills.map(({ frontmatter }) => frontmatter.metadata?.note)).toEqual([description]);
+  expect((await extension.read(skills[0])).mimeType).toBe("text/markdown");
+  expect(diagnostics.map(({ code }) => code)).toContain("mcp-skill-left-out");
+  for (const name of ["big", "Odd"]) {
+    await expect(extension.get(`skill://${name}/SKILL.md`)).rejects.toMatchObject({ code: -32602 });
+  }
 });
 
 test("a long list of prompts comes in pages, each skill once", async () => {

@@ -4,6 +4,7 @@ import { messageOf, SkillhostError } from "../../../error.js";
 import { checkLimits } from "../../../library/sources/contents.js";
 import type { SkillFiles, SkillSource, SourceEntry } from "../../../library/sources/contract.js";
 import { refusedEntry } from "../../../library/sources/definition.js";
+import { yamlPackage } from "../../../skill/yaml.js";
 
 const filesAtOnce = 8;
 
@@ -58,7 +59,9 @@ export function mcpSource(client: Client, options: McpSourceOptions): SkillSourc
 
 async function readerOf(client: Client): Promise<SkillsClient> {
   const { SkillsClient, SKILLS_EXTENSION_ID } = await import("@modelcontextprotocol/client/ext/skills");
-  const reader = new SkillsClient(client, { skipInvalid: true });
+  // The SDK's own parser reads only a part of YAML, and would refuse what a server in another language lists.
+  const parseFrontmatter = (text: string): Record<string, unknown> => yamlPackage().parse(text, { logLevel: "error" });
+  const reader = new SkillsClient(client, { skipInvalid: true, parseFrontmatter });
   if (reader.supported) return reader;
   const message = client.getServerCapabilities()
     ? `the server lacks the extension ${SKILLS_EXTENSION_ID}, so it has no skills. For its tools, use mcpTools.`

@@ -1,5 +1,6 @@
 import type { CallToolResult, Client, ContentBlock, Tool } from "@modelcontextprotocol/client";
 import type { Schema } from "ai";
+import { checkCount } from "../../../conversation/options.js";
 import * as wording from "../../../conversation/wording/server-results.js";
 import { SkillhostError } from "../../../error.js";
 import type { PlainTool } from "../../plain-tools.js";
@@ -18,10 +19,17 @@ export interface McpTool {
 export interface McpToolsOptions {
   /** The tools to take, by the server's names for them. Default: all. */
   readonly only?: readonly string[];
+  /** How long a call may take. Default: 60, as in the client. */
+  readonly timeoutSeconds?: number;
 }
 
 /** The tools that a connected MCP server has now, by name, to bind to a skill with `skillTools`. */
-export async function mcpTools(client: Client, { only }: McpToolsOptions = {}): Promise<Record<string, McpTool>> {
+export async function mcpTools(
+  client: Client,
+  { only, timeoutSeconds }: McpToolsOptions = {},
+): Promise<Record<string, McpTool>> {
+  checkCount("timeoutSeconds", timeoutSeconds);
+  const timeout = timeoutSeconds && timeoutSeconds * 1000;
   if (!client.getServerCapabilities()) {
     throw new SkillhostError("mcp-not-connected", "mcpTools needs a connected client. Await client.connect() first.");
   }
@@ -44,7 +52,10 @@ export async function mcpTools(client: Client, { only }: McpToolsOptions = {}): 
       description: tool.description ?? tool.title ?? "",
       inputSchema: await schemaOf(tool),
       async execute(input, options) {
-        const result = await client.callTool({ name: tool.name, arguments: input }, { signal: options?.abortSignal });
+        const result = await client.callTool(
+          { name: tool.name, arguments: input },
+          { signal: options?.abortSignal, timeout },
+        );
         if (result.isError) throw new SkillhostError("tool-failed", resultText(result));
         return resultText(result);
       },

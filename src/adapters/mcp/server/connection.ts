@@ -43,27 +43,26 @@ export class Connection {
   }
 
   /** The tools to list now, by name. The catalog is in a description, because not every host shows `instructions`. */
-  tools(): Promise<Map<string, Declaration>> {
-    return this.#queue.run(async () => {
-      const conversation = this.#current();
-      const { hasSession, skillTools = {}, library } = this.#options;
-      const tools = new Map<string, Declaration>(Object.entries(conversation.tools));
-      const read = tools.get("read_skill");
-      if (read) {
-        const lead = tools.has("search_skills") ? `${wording.searchFirst} ` : "";
-        const listing = { ...read, description: lead + (conversation.instructions || read.description) };
-        tools.set("read_skill", hasSession ? wording.withAgain(listing) : listing);
-      }
-      if (!hasSession) tools.delete("unload_skill");
-      const unlocking = hasSession ? conversation.active.filter((name) => library.get(name)) : this.#binding();
-      for (const [name, tool] of toolsOfSkills(skillTools, unlocking)) {
-        const { description, inputSchema } = declarationOf(tool);
-        const told = hasSession ? description : wording.readFirst(description, this.#binding(name));
-        tools.set(name, { description: told, inputSchema });
-      }
-      this.#announceCatalog();
-      return tools;
-    });
+  async tools(): Promise<Map<string, Declaration>> {
+    // A script may run for longer than a client waits for a list, so only starting over takes its turn.
+    const conversation = this.#upToDate() ?? (await this.#queue.run(async () => this.#current()));
+    const { hasSession, skillTools = {}, library } = this.#options;
+    const tools = new Map<string, Declaration>(Object.entries(conversation.tools));
+    const read = tools.get("read_skill");
+    if (read) {
+      const lead = tools.has("search_skills") ? `${wording.searchFirst} ` : "";
+      const listing = { ...read, description: lead + (conversation.instructions || read.description) };
+      tools.set("read_skill", hasSession ? wording.withAgain(listing) : listing);
+    }
+    if (!hasSession) tools.delete("unload_skill");
+    const unlocking = hasSession ? conversation.active.filter((name) => library.get(name)) : this.#binding();
+    for (const [name, tool] of toolsOfSkills(skillTools, unlocking)) {
+      const { description, inputSchema } = declarationOf(tool);
+      const told = hasSession ? description : wording.readFirst(description, this.#binding(name));
+      tools.set(name, { description: told, inputSchema });
+    }
+    this.#announceCatalog();
+    return tools;
   }
 
   call(call: ToolCall, options: CallOptions): Promise<CallOutcome> {
@@ -117,8 +116,12 @@ export class Connection {
     );
   }
 
+  #upToDate(): Conversation | undefined {
+    return this.#skills === this.#options.library.skills ? this.#conversation : undefined;
+  }
+
   #current(): Conversation {
-    return this.#conversation && this.#skills === this.#options.library.skills ? this.#conversation : this.#reopen();
+    return this.#upToDate() ?? this.#reopen();
   }
 
   /** Starts over with today's catalog. Skills stay in or out of force, but no text counts as sent any more. */

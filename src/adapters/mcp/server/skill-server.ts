@@ -122,7 +122,7 @@ export function createSkillServer(options: SkillServerOptions): SkillServer {
       const fetch = (request: Request): Response | Promise<Response> =>
         new URL(request.url).pathname === "/mcp"
           ? answer(request, admit)
-          : refusal(404, "not-found", "MCP is at /mcp.");
+          : refusal(404, "route-not-found", "MCP is at /mcp.");
       const { http, url } = await listenOn(host, port, fetch);
       closers.push(async () => {
         const closed = once(http.close(), "close");

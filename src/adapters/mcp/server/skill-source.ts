@@ -47,7 +47,9 @@ function conforming({ name, description, frontmatter, body }: Skill): Buffer {
     compatibility: compatibility ? clipped(compatibility, maxCompatibilityLength) : undefined,
     metadata: pairs.length > 0 ? Object.fromEntries(pairs.map(([key, value]) => [key, textOf(value)])) : undefined,
   };
-  return Buffer.from(`---\n${stringify(fields, { lineWidth: 0, aliasDuplicateObjects: false })}---\n\n${body}\n`);
+  // The SDK reads only a part of YAML: no anchor, no quoted text over several lines, and not every block of text.
+  const style = { lineWidth: 0, aliasDuplicateObjects: false, blockQuote: false, doubleQuotedAsJSON: true };
+  return Buffer.from(`---\n${stringify(fields, { ...style, defaultStringType: "QUOTE_DOUBLE" })}---\n\n${body}\n`);
 }
 
 /** The author's bytes wherever the extension accepts them. */
@@ -65,12 +67,14 @@ async function manifestOf(skill: Skill, report: Report): Promise<Buffer> {
 }
 
 async function entryOf(skill: Skill, report: Report): Promise<Entry> {
+  const manifest = await manifestOf(skill, report);
   const sizes = await Promise.all(skill.files.map(async (file) => (await stat(join(skill.folder, file))).size));
-  if (sizes.length >= SKILL_LIMITS.files || sizes.reduce((sum, size) => sum + size, 0) > SKILL_LIMITS.bytes) {
+  const bytes = sizes.reduce((sum, size) => sum + size, manifest.length);
+  if (sizes.length >= SKILL_LIMITS.files || bytes > SKILL_LIMITS.bytes) {
     const limits = `${SKILL_LIMITS.files} files or ${SKILL_LIMITS.bytes / 2 ** 20} MiB`;
     throw new SkillhostError("skill-too-large", `it has more than ${limits}. Make it smaller.`);
   }
-  const files = new Map([["SKILL.md", await manifestOf(skill, report)]]);
+  const files = new Map([["SKILL.md", manifest]]);
   for (const file of skill.files) files.set(file, await readFile(join(skill.folder, file)));
   return skillEntry(servedName(skill.name), Object.fromEntries(files));
 }
@@ -78,6 +82,7 @@ async function entryOf(skill: Skill, report: Report): Promise<Entry> {
 function locate(library: Library, uri: string): { summary: SkillSummary; path: string } | undefined {
   const [, name, encoded] = /^skill:\/\/([^/]+)\/(.+)$/.exec(uri) ?? [];
   if (!name || !encoded) return undefined;
+  if (servedName(name) !== name) return undefined;
   const summary = library.get(name) ?? library.skills.find((skill) => servedName(skill.name) === name);
   try {
     return summary && { summary, path: decodeURIComponent(encoded) };
@@ -108,7 +113,7 @@ export function librarySource(library: Library, report: Report): SkillSource {
     },
     async get(uri) {
       const found = locate(library, uri);
-      return found?.path === "SKILL.md" ? entryOf(await library.load(found.summary.name), report) : undefined;
+      return found?.path === "SKILL.md" ? (await listed(found.summary))[0] : undefined;
     },
     async read(uri) {
       const found = locate(library, uri);
@@ -121,7 +126,8 @@ export function librarySource(library: Library, report: Report): SkillSource {
         throw new SkillhostError("skill-too-large", `${uri} is larger than a whole skill may be in the extension.`);
       }
       const bytes = await (isManifest ? manifestOf(skill, report) : readFile(path));
-      return isUtf8(bytes) ? { text: bytes.toString() } : { bytes };
+      const mimeType = found.path.endsWith(".md") ? "text/markdown" : undefined;
+      return isUtf8(bytes) ? { text: bytes.toString(), mimeType } : { bytes };
     },
   };
 }
