@@ -57,3 +57,15 @@ test("a reload follows Codex's policy as it is added, broken and removed", async
   await library.reload();
   expect([library.get("a")?.invokedBy, library.diagnostics]).toEqual([undefined, []]);
 });
+
+test("a skill that only a user may load is selected by its name alone, and leaves its place to the next", async () => {
+  const { library } = await libraryWith("", {
+    "deploy/SKILL.md": skillText("deploy", "Deploys the staging service.", "Steps.", "disable-model-invocation: true"),
+    "rehearse/SKILL.md": skillText("rehearse", "Rehearses a deploy of the staging service, and changes nothing."),
+  });
+  const request = "deploy the staging service";
+  expect(await library.search(request)).toMatchObject([{ name: "deploy" }, { name: "rehearse" }]);
+  expect(await library.select(request)).toMatchObject([{ name: "rehearse" }]);
+  expect(await library.select(request, { by: () => ["deploy"] })).toEqual([]);
+  expect(await library.select(`/${request}`)).toMatchObject([{ name: "deploy" }]);
+});

@@ -314,4 +314,18 @@ describe("the cache", () => {
     await indexAnew(folder);
     expect(readdirSync(dirname(path)).sort()).toEqual([...old.slice(3), "current.draft", basename(path)].sort());
   });
+
+  test("past a gibibyte, older files are removed however few they are", async () => {
+    const folder = await largeFolder();
+    const path = cacheFileFor([folder]);
+    rmSync(dirname(path), { recursive: true, force: true });
+    for (const [time, name] of ["older.index", "newer.index"].entries()) {
+      writeFiles(dirname(path), { [name]: "" });
+      // A sparse file, which takes no room.
+      truncateSync(join(dirname(path), name), 600 * 1024 * 1024);
+      utimesSync(join(dirname(path), name), time, time);
+    }
+    await indexAnew(folder);
+    expect(readdirSync(dirname(path)).sort()).toEqual(["newer.index", basename(path)].sort());
+  });
 });
