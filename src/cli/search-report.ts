@@ -66,13 +66,14 @@ export async function absenceLines(library: Library, request: string, { mode, re
   ];
 }
 
-/** Why skills on disk are not in the library, and then what else was amiss in reading it. */
+/** Why skills on disk are not in the library. Other warnings are only counted, unless there are few. */
 export function noteDiagnostics({ diagnostics }: Library): void {
   const losesASkill = ({ level, code }: Diagnostic): boolean => level === "error" || code === "skill-shadowed";
-  const ordered = [...diagnostics.filter(losesASkill), ...diagnostics.filter((each) => !losesASkill(each))];
-  listDiagnostics(ordered.slice(0, diagnosticsShown));
-  const more = ordered.length - diagnosticsShown;
-  if (more > 0) note(`"skillhost list" shows ${counted(more, "more diagnostic")}.`);
+  const isFew = diagnostics.length <= diagnosticsShown;
+  const shown = isFew ? diagnostics : diagnostics.filter(losesASkill).slice(0, diagnosticsShown);
+  listDiagnostics(shown);
+  const more = diagnostics.length - shown.length;
+  if (more > 0) note(`Not shown: ${counted(more, "diagnostic")}. "skillhost list" has them all.`);
 }
 
 /** The skill that is missed is most likely the project's, and then the user's. A scope is named whole or not at all. */

@@ -76,7 +76,7 @@ test("search names each skill that is not among the results, with the cause", as
   expect(stderr).toMatch(/^Hidden from the model: manual\./m);
   expect(stderr).toMatch(/^skipped: .*empty.SKILL\.md:1: the file is empty/m);
   expect(stderr).toContain('"merger" is shadowed');
-  expect(stderr).toContain("3 more diagnostics");
+  expect(stderr).toContain("Not shown: 6 diagnostics");
 });
 
 test("search counts the other skills of a large library, and does not name them", async () => {

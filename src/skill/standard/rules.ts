@@ -67,7 +67,7 @@ function unknownFindings(fields: Fields): Finding[] {
 /** Moving `disable-model-invocation` under "metadata" would quietly let the model load the skill. */
 function cureFor(key: string): string {
   return isConventionKey(key) || key === "arguments" || key === "argument-hint"
-    ? "Some hosts act on it, but only here: remove it if the skill can do without that."
+    ? "Some hosts act on it, so remove it only if the skill can do without it."
     : 'Move it under "metadata", or remove it.';
 }
 
