@@ -191,6 +191,15 @@ describe("outputs", () => {
     expect(run.needs).toEqual([expect.stringMatching(/echo hi.*--yes/)]);
   });
 
+  test("the side without the skill cannot read another skill's evals either", async () => {
+    const peek = (path: string) => ({ tool: "read_skill_file", input: { skill_name: "poems", path } });
+    const model = scriptedModel(["Done.", read("poems"), peek("rhymes.md"), peek("evals/evals.json"), "Done."]);
+    const library = await libraryWith({ "poems/rhymes.md": "moon-june", "poems/evals/evals.json": "expected-answer" });
+    await evaluateOutputs(library, "invoices", task(), { agent: { model } });
+    expect(textOf(model.requests.at(-1))).toContain("moon-june");
+    expect(textOf(model.requests.at(-1))).not.toContain("expected-answer");
+  });
+
   test("an ordinary conversation is not told of a skill's evals", async () => {
     const files = { ...skills, "invoices/evals/evals.json": "{}", "invoices/rates.md": "" };
     const { agent, model } = await agentWith(files, [read("invoices"), "Done."]);

@@ -91,6 +91,16 @@ test("--yes neither adds nor updates to a skill with hidden text, but takes its 
   expect(treeOf(cwd)).toEqual(before);
 });
 
+test("install takes no skill with hidden text from the lock of npx skills", async () => {
+  const cwd = folderWith({
+    "kit/sheep/SKILL.md": skillText("sheep", description, "Count.\u{e0068}\u{e0069}"),
+    "skills-lock.json": JSON.stringify({ version: 1, skills: { sheep: { source: "./kit", sourceType: "local" } } }),
+  });
+  const before = treeOf(cwd);
+  expect(await cli(["install"], { cwd })).toMatchObject({ status: 1, stderr: expect.stringContaining("hidden text") });
+  expect(treeOf(cwd)).toEqual(before);
+});
+
 test("in a subfolder, install and add name the project above", async () => {
   const root = folderWith({ "skillhost.lock": '{"version":1,"skills":{}}', "src/deep/a.txt": "" });
   const cwd = join(root, "src/deep");

@@ -76,7 +76,10 @@ describe("install", () => {
     const { source, project } = await installed();
     rmSync(join(project.root, ".agents"), { recursive: true });
     writeFiles(source, { "skills/beta/more.txt": "new" });
-    await expect(project.install()).rejects.toMatchObject({ code: "digest-mismatch" });
+    await expect(project.install()).rejects.toMatchObject({
+      code: "digest-mismatch",
+      message: expect.stringMatching(/^beta in .*skillhost update beta/),
+    });
     expect(Object.keys(project.tree())).toEqual(["skillhost.lock"]);
   });
 
