@@ -16,17 +16,20 @@ export function parseSource(typed: string): Source {
   const text = typed.trim();
   const refuse = (cause: string, cure: string): SkillhostError =>
     new SkillhostError("source-invalid", `${JSON.stringify(withoutSecrets(text))} is not a source: ${cause}. ${cure}`);
+  // Git would read this as a folder on an ssh server.
+  if (/^[\w.-]+\.[\w-]+:\d+(?:\/|$)|^localhost:\d+(?:\/|$)/.test(text)) {
+    throw refuse("it has a port but no scheme", "Start it with https://, http:// or ssh://.");
+  }
   let source: Source | undefined;
   try {
     source = read(text);
   } catch (error) {
     throw refuse(messageOf(error), forms);
   }
-  if (!source)
-    throw refuse(
-      "it has none of the known forms",
-      /^@[\w.-]+\/[\w.-]+$/.test(text) ? `For the npm package, write npm:${text}` : forms,
-    );
+  if (!source) {
+    const isPackage = /^@[\w.-]+\/[\w.-]+$/.test(text);
+    throw refuse("it has none of the known forms", isPackage ? `For the npm package, write npm:${text}` : forms);
+  }
   const checked = sourceSchema.safeParse(source);
   if (checked.success) return JSON.parse(JSON.stringify(checked.data));
   const fault = faultIn(checked.error);

@@ -82,3 +82,9 @@ test("a stranger's record cannot carry an option, a path out, or a loose pin", (
 test("a package's name without its prefix is quoted whole, with the cure", () => {
   expect(() => parseSource("@acme/skills")).toThrow(/^"@acme\/skills" is not a source.*write npm:@acme\/skills$/);
 });
+
+test("a host and port with no scheme are not taken for an ssh address", () => {
+  expect(() => parseSource("localhost:8080")).toThrow("a port but no scheme");
+  expect(() => parseSource("docs.example.com:8443/skills")).toThrow("a port but no scheme");
+  expect(parseSource("git@example.com:2024/skills.git").type).toBe("git");
+});
