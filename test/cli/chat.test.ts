@@ -44,3 +44,10 @@ test("SIGTERM ends a chat that is waiting for input", async () => {
   child.kill("SIGTERM");
   expect((await ended).status).toBe(1);
 });
+
+test("a /name that is no skill gets a warning, and a skill or a path does not", async () => {
+  const model = await servedModel(() => "ok");
+  const input = "/data-analisys sales.csv\n/data-analysis sales.csv\n/srv/app is slow\n";
+  const { stderr } = await cli(["chat", ...model.flags], { input });
+  expect(stderr.match(/No skill is named ".*"/g)).toEqual(['No skill is named "data-analisys"']);
+});

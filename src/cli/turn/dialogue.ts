@@ -9,7 +9,7 @@ import type { Interrupts } from "../interrupts.js";
 import { openModel } from "../model.js";
 import type { AgentFlags, JsonFlags } from "../options.js";
 import { openSkills, summarizeDiagnostics } from "../skills.js";
-import { note, outputClosed, paint } from "../terminal/output.js";
+import { note, outputClosed, paint, warn } from "../terminal/output.js";
 import { counted } from "../terminal/quantities.js";
 import { oneLine } from "../terminal/text.js";
 import { agentSettings } from "./agent-settings.js";
@@ -110,7 +110,10 @@ export async function openDialogue(flags: AgentFlags & JsonFlags, interrupts: In
   return {
     wasUnfinished: earlier !== undefined && (await isUnfinished(store, earlier)),
     reload: () => reload(library),
-    say: (request) => shown(async (abortSignal) => take(await attachments.attachTo(request), abortSignal)),
+    say(request) {
+      warnOfUnknownSkill(request, library);
+      return shown(async (abortSignal) => take(await attachments.attachTo(request), abortSignal));
+    },
     resume: () => shown(resume),
     obey: (message) => obey(message, { agent, library, store, conversationId }),
     showHowToResume() {
@@ -124,4 +127,10 @@ async function reload(library: Library): Promise<void> {
   const known = new Set(library.diagnostics.map(formatDiagnostic));
   await library.reload();
   summarizeDiagnostics(library.diagnostics.filter((diagnostic) => !known.has(formatDiagnostic(diagnostic))));
+}
+
+/** A mistyped `/name` would pass for a part of the request. */
+function warnOfUnknownSkill(request: string, library: Library): void {
+  const name = /^\s*\/([\w-]+)(?:\s|$)/.exec(request)?.[1];
+  if (name && !library.get(name)) warn(`No skill is named "${name}", so /${name} is sent to the model as text.`);
 }
