@@ -20,7 +20,7 @@ export function inOrder<Result>(id: string, work: () => Promise<Result>): Promis
 }
 
 export function conversationNotFound(id: string): SkillhostError {
-  const message = `There is no conversation ${JSON.stringify(id.slice(0, 80))}. Leave the id out to start one.`;
+  const message = `There is no conversation ${JSON.stringify(id.slice(0, 80))}. It may have been deleted. Start a new one.`;
   return new SkillhostError("conversation-not-found", message);
 }
 

@@ -82,7 +82,7 @@ function forClient({ code, message }: Failure): Failure {
   if (!fault) return { code, message: rewordings.get(code) ?? message };
   // With no connection, the words are the system's, and hold the address.
   const words = ["model-unreachable", "embedding-failed"].includes(code) ? undefined : providerWords(message);
-  return { code, message: `${fault}${words ? `: ${words}` : ""}. Try again later, or tell whoever runs this server.` };
+  return { code, message: `${fault}${words ? `: ${words}` : ""}. Try again later, or see the server's log.` };
 }
 
 /** An event as a client may see it. The store keeps the whole text of a failure. */

@@ -242,7 +242,9 @@ describe("a failing model", () => {
     const { post } = await serviceWith(skills, [], { model });
     expect(await post("/chat", { question: "Go" })).toMatchObject({
       status: 502,
-      body: { error: { message: expect.stringMatching(/^[\w' -]+: No luck\. Try again later, or tell[\w ]+\.$/) } },
+      body: {
+        error: { message: expect.stringMatching(/^[\w' -]+: No luck\. Try again later, or see the server's log\.$/) },
+      },
     });
   });
 

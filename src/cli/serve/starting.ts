@@ -5,6 +5,7 @@ const startingPage = `<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <meta http-equiv="refresh" content="2">
+<link rel="icon" href="data:,">
 <title>Starting · skillhost</title>
 <body style="font-family: system-ui, sans-serif; text-align: center; margin: 30vh 1rem 0">
 <h1>skillhost is starting</h1>
