@@ -1,7 +1,7 @@
 import type { Store } from "./store.js";
 
 /** How a store that is opened on first use is reached. */
-export interface Opener {
+interface Opener {
   /** Opens it if need be. Its failures are explained already. */
   use<Value>(work: (store: Store) => Promise<Value>): Promise<Value>;
   /** What to throw for a failure of the database. */

@@ -10,7 +10,7 @@ const day = 86_400;
 const checkSeconds = 2;
 
 /** Takes one attempt. If it throws, the turn is tried again. `lost` aborts once the queue has taken the turn back. */
-export type Handler = (attempt: Attempt, lost: AbortSignal) => Promise<void>;
+type Handler = (attempt: Attempt, lost: AbortSignal) => Promise<void>;
 
 /** Our use of pg-boss, which orders turns, hands each to one worker, and takes it back from a silent one. */
 export class TurnQueue {
