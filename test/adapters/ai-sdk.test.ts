@@ -112,12 +112,13 @@ test.each([true, false])("an approval outlasts a restart, and runs once if sent 
   expect(lastResult(requests[2])).toContain("already used");
 });
 
-test("an approval is worth nothing for other arguments, in another conversation, or after a no", async () => {
-  const { model, options, ran } = await setUp([read("report"), refund, "A.", "B.", "C.", "D."]);
-  const route = (id, messages) => post(model, withSkills({ ...options, id }), messages);
+test("an approval is worth nothing for other arguments, in another conversation or workspace, or after a no", async () => {
+  const { model, options, ran } = await setUp([read("report"), refund, "A.", "B.", "C.", "D.", "E."]);
+  const route = (id, messages, more = {}) => post(model, withSkills({ ...options, id, ...more }), messages);
   const paused = await route("ours", [user("Refund")]);
   await route("ours", answered(paused, true, { input: { id: "8" } }));
   await route("theirs", answered(paused, true));
+  await route("ours", answered(paused, true), { workspace: folderWith() });
   await route("ours", answered(paused, false));
   await route("ours", answered(paused, true));
   expect(ran).toEqual([]);

@@ -109,6 +109,7 @@ describe.each([
 
   test.each([
     [{ action: "accept", content: { allow: true } }, true, ""],
+    [{ action: "accept", content: { allow: false } }, false, "did not allow"],
     [{ action: "decline" }, false, "did not allow"],
     [undefined, false, "cannot be asked"],
   ])("a script that needs approval follows the answer %j", async (answer, runs, told) => {
