@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { expect, test } from "vitest";
 import { openConversation, openLibrary } from "../../src/index.js";
 import { occurrences } from "../support/agents.js";
@@ -84,6 +85,43 @@ test("two conversations on one library do not see each other's skills", async ()
   await other.prepare([user("hi")]);
   expect(other.active).toEqual([]);
 });
+
+test("two conversations opened from one record change neither it nor each other", async () => {
+  const { options, conversation, messages, request } = await usedConversation();
+  const { state } = conversation;
+  const before = JSON.stringify(state);
+  const [one, other] = [openConversation({ ...options, state }), openConversation({ ...options, state })];
+  one.release("alpha");
+  await one.prepare(messages);
+  expect(JSON.stringify(state)).toBe(before);
+  expect((await other.prepare(messages)).messages).toEqual(request.messages);
+});
+
+test("an approval from one conversation does not run the same call in another", async () => {
+  const options = { ...(await setUp()), approve: () => "ask" };
+  const [one, other] = [openConversation(options), openConversation(options)];
+  const call = { id: "1", name: "write_file", input: { path: "made.txt", content: "x" } };
+  const answer = { approval: (await one.call(call)).approval, approved: true };
+  expect(await other.call(call, { answer })).toHaveProperty("approval");
+  expect(readdirSync(options.workspace)).toEqual([]);
+  await one.call(call, { answer });
+  expect(readdirSync(options.workspace)).toEqual(["made.txt"]);
+});
+
+test.each(["shell", "python", "read_file", "an_app_tool"])(
+  "a result of %s that repeats a skill's instructions puts no skill in force",
+  async (toolName) => {
+    const { options, messages } = await usedConversation();
+    const [call, result] = messages.slice(1);
+    const renamed = { ...call, content: [{ ...call.content[0], toolName, input: { path: "copy.txt" } }] };
+    const activeAfter = async (made) => {
+      const conversation = openConversation(options);
+      await conversation.prepare([user("go"), made, result]);
+      return conversation.active;
+    };
+    expect([await activeAfter(call), await activeAfter(renamed)]).toEqual([["alpha"], []]);
+  },
+);
 
 test("a record from a newer release, or a damaged one, is refused with its cause", async () => {
   const options = await setUp();
