@@ -27,7 +27,7 @@ export function isLoopback(host: string): boolean {
 export function checkAddress(host: string, { token }: GuardOptions): void {
   if (isLoopback(host) || token !== undefined) return;
   const cure = "Set SKILLHOST_TOKEN (in code, `token`), or listen on 127.0.0.1.";
-  throw new SkillhostError("invalid-option", `Other machines can reach ${host}, so it needs a token. ${cure}`);
+  throw new SkillhostError("option-invalid", `Other machines can reach ${host}, so it needs a token. ${cure}`);
 }
 
 /** The names that `Host` may have. Other machines know this one by names that it cannot list: the token guards there. */
@@ -50,10 +50,10 @@ function usersOf(token: NonNullable<GuardOptions["token"]>): { name: string; dig
   const faulty = named.find(([, value]) => typeof value !== "string" || !/^[!-~]+$/.test(value));
   if (faulty) {
     const whose = typeof token === "string" ? "The token" : `The token of "${faulty[0]}"`;
-    throw new SkillhostError("invalid-option", `${whose} cannot be sent in a header. Use ASCII text with no spaces.`);
+    throw new SkillhostError("option-invalid", `${whose} cannot be sent in a header. Use ASCII text with no spaces.`);
   }
   if (new Set(named.map(([, value]) => value)).size < named.length) {
-    throw new SkillhostError("invalid-option", "Two users have the same token. Give each their own.");
+    throw new SkillhostError("option-invalid", "Two users have the same token. Give each their own.");
   }
   return named.map(([name, value]) => ({ name, digest: digestOf(value) }));
 }
@@ -61,13 +61,13 @@ function usersOf(token: NonNullable<GuardOptions["token"]>): { name: string; dig
 function originOf(text: string): string {
   const origin = urlOf(text)?.origin ?? "null";
   if (origin !== "null") return origin;
-  throw new SkillhostError("invalid-option", `"${text}" is not an origin. Write it like https://app.example.com.`);
+  throw new SkillhostError("option-invalid", `"${text}" is not an origin. Write it like https://app.example.com.`);
 }
 
 /** Checks `Host` (against DNS rebinding), then `Origin` (against other sites' pages), then the bearer token. */
 export function httpGuard({ token, allowedHosts = [], allowedOrigins = [] }: GuardOptions = {}): Guard {
   if (allowedHosts === "any" && token === undefined) {
-    throw new SkillhostError("invalid-option", 'allowedHosts: "any" needs a token. Give one, or list the hosts.');
+    throw new SkillhostError("option-invalid", 'allowedHosts: "any" needs a token. Give one, or list the hosts.');
   }
   const users = token === undefined ? undefined : usersOf(token);
   const origins = allowedOrigins.map(originOf);

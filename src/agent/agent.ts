@@ -183,14 +183,14 @@ function checkRequest({ input, conversationId, owner }: Request): void {
   );
   if (isResume(input)) {
     if (conversationId !== undefined) return;
-    throw new SkillhostError("invalid-input", "There is no turn to resume without a conversationId. Pass one.");
+    throw new SkillhostError("input-invalid", "There is no turn to resume without a conversationId. Pass one.");
   }
   if (typeof input === "string" ? input.trim() === "" : typeof input?.approvalId !== "string") {
-    throw new SkillhostError("invalid-input", "A turn needs a message with some text, or an answer to an approval.");
+    throw new SkillhostError("input-invalid", "A turn needs a message with some text, or an answer to an approval.");
   }
   if (typeof input !== "string" && conversationId === undefined) {
     throw new SkillhostError(
-      "invalid-input",
+      "input-invalid",
       "An answer to an approval needs the conversationId of the turn that asked.",
     );
   }

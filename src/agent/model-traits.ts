@@ -27,7 +27,7 @@ export async function traitsOf(
   const isLocal = traits.provider === "local";
   if (guided && !isLocal) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       "Guided mode needs a local model, because it holds the model to a grammar.",
     );
   }

@@ -63,11 +63,11 @@ export interface RunOptions {
 function checkModel(model: LanguageModel | undefined): void {
   if (typeof model === "string" && model.startsWith("local/")) {
     const cure = `Pass localModel("${model.slice("local/".length)}"), from skillhost/local.`;
-    throw new SkillhostError("invalid-option", `"${model}" names a model on the command line only. ${cure}`);
+    throw new SkillhostError("option-invalid", `"${model}" names a model on the command line only. ${cure}`);
   }
   if (typeof model === "string" ? model !== "" : typeof model?.doStream === "function") return;
   const examples = 'openai("gpt-5") from @ai-sdk/openai, or localModel() from skillhost/local';
-  throw new SkillhostError("invalid-option", `model must be an AI SDK language model, such as ${examples}.`);
+  throw new SkillhostError("option-invalid", `model must be an AI SDK language model, such as ${examples}.`);
 }
 
 /** Throws for an option that cannot work. */
@@ -86,7 +86,7 @@ export function checkAgentOptions(options: AgentOptions): void {
   )) {
     if (!tool.execute && !(tool.type === "provider" && tool.isProviderExecuted)) {
       throw new SkillhostError(
-        "invalid-option",
+        "option-invalid",
         `The tool "${name}" has no execute function, so nothing could run it.`,
       );
     }

@@ -4,11 +4,11 @@ import { codeOf, messageOf, SkillhostError } from "../error.js";
 import { note, paint } from "./terminal/output.js";
 import { oneLine, printable } from "./terminal/text.js";
 
-const usageCodes = new Set(["invalid-option", "invalid-input"]);
+const usageCodes = new Set(["option-invalid", "input-invalid"]);
 
 /** An error that ends the program with status 2. */
 export function wrongUsage(message: string): SkillhostError {
-  return new SkillhostError("invalid-option", message);
+  return new SkillhostError("option-invalid", message);
 }
 
 /** Prints one line for an expected failure, ours or the system's. Only a bug gets its stack. */

@@ -37,7 +37,7 @@ function partOf(part: ContentPart, role: string): MessagePart {
 
 function otherFormat(role: string): SkillhostError {
   const cure = "Pass prepare a MessageFormat for yours, or use skillhost/openai or skillhost/langchain.";
-  return new SkillhostError("invalid-input", `A message with the role "${role}" is not in the AI SDK's shape. ${cure}`);
+  return new SkillhostError("input-invalid", `A message with the role "${role}" is not in the AI SDK's shape. ${cure}`);
 }
 
 /** Reads and writes messages of the AI SDK's shape. */

@@ -75,7 +75,7 @@ export interface ConversationOptions extends SkillOptions {
 /** Throws unless a limit is absent or a whole number of at least `least`. */
 export function checkCount(name: string, value: number | undefined, least = 1): void {
   if (value === undefined || (Number.isInteger(value) && value >= least)) return;
-  throw new SkillhostError("invalid-option", `${name} must be a whole number of at least ${least}, not ${value}.`);
+  throw new SkillhostError("option-invalid", `${name} must be a whole number of at least ${least}, not ${value}.`);
 }
 
 /** How skills are chosen, with the default filled in. */
@@ -85,7 +85,7 @@ export function selectionOf({ select, canCallTools }: SkillOptions): NonNullable
 
 /** Throws unless an option is absent or as it should be. Options come from JavaScript too, where no compiler says so. */
 export function checkShape(name: string, value: unknown, isRight: boolean, shape: string): void {
-  if (value !== undefined && !isRight) throw new SkillhostError("invalid-option", `${name} must be ${shape}.`);
+  if (value !== undefined && !isRight) throw new SkillhostError("option-invalid", `${name} must be ${shape}.`);
 }
 
 /** Whether a value is an object with named fields. */
@@ -101,7 +101,7 @@ export function isToolSet(value: unknown): boolean {
 /** Throws unless a value is absent or one of these. */
 export function checkChoice(name: string, value: unknown, choices: readonly string[]): void {
   if (value === undefined || choices.includes(value as string)) return;
-  throw new SkillhostError("invalid-option", `${name} must be one of ${choices.join(", ")}, not "${value}".`);
+  throw new SkillhostError("option-invalid", `${name} must be one of ${choices.join(", ")}, not "${value}".`);
 }
 
 /** A switch that is misspelt would leave its tool on. */
@@ -119,7 +119,7 @@ function checkWorkspace({ workspace, workspaceTools, sandbox, approve }: SkillOp
 /** Throws for an option that cannot work. */
 export function checkOptions(options: SkillOptions): void {
   if (!Array.isArray(options?.library?.skills)) {
-    throw new SkillhostError("invalid-option", "library must be the result of `await openLibrary()`.");
+    throw new SkillhostError("option-invalid", "library must be the result of `await openLibrary()`.");
   }
   const { catalog, select, eviction, lifetime, pinned, compact, skillTools } = options;
   checkWorkspace(options);
@@ -137,7 +137,7 @@ export function checkOptions(options: SkillOptions): void {
   const isBySkill = isRecord(skillTools) && Object.values(skillTools).every(isToolSet);
   checkShape("skillTools", skillTools, isBySkill, 'like { "skill-name": { tool_name: tool } }');
   if (catalog?.template !== undefined && !catalog.template.includes("{skills_list}")) {
-    throw new SkillhostError("invalid-option", "catalog.template has no {skills_list}, so no skill would be shown.");
+    throw new SkillhostError("option-invalid", "catalog.template has no {skills_list}, so no skill would be shown.");
   }
 }
 
@@ -148,10 +148,10 @@ export function checkToolNames(options: ConversationOptions): void {
   const clash = [...(options.appTools ?? []), ...bound].find((name) => ours.includes(name));
   if (clash) {
     const cure = "Rename yours, or switch ours off with workspaceTools.";
-    throw new SkillhostError("invalid-option", `The tool name "${clash}" is one of skillhost's. ${cure}`);
+    throw new SkillhostError("option-invalid", `The tool name "${clash}" is one of skillhost's. ${cure}`);
   }
   const twice = bound.find((name) => options.appTools?.includes(name));
   if (twice) {
-    throw new SkillhostError("invalid-option", `The tool "${twice}" is in both tools and skillTools. Keep it in one.`);
+    throw new SkillhostError("option-invalid", `The tool "${twice}" is in both tools and skillTools. Keep it in one.`);
   }
 }

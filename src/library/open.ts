@@ -68,21 +68,21 @@ export async function openLibrary(options: LibraryOptions = {}): Promise<Library
 
 function checkOptions(options: LibraryOptions): void {
   if (typeof options !== "object" || options === null || Array.isArray(options) || options instanceof URL) {
-    throw new SkillhostError("invalid-option", 'openLibrary takes options, such as { dirs: ["./skills"] }.');
+    throw new SkillhostError("option-invalid", 'openLibrary takes options, such as { dirs: ["./skills"] }.');
   }
   const { dirs, projectDirs, userDirs, sources, embeddings } = options;
   for (const [option, value] of Object.entries({ dirs, projectDirs, userDirs })) {
     if (value !== undefined && !(Array.isArray(value) && value.every(isLocation))) {
       const message = `${option} must be a list of folder paths or file: URLs, such as ["./skills"].`;
-      throw new SkillhostError("invalid-option", message);
+      throw new SkillhostError("option-invalid", message);
     }
   }
   if (sources !== undefined && !Array.isArray(sources)) {
-    throw new SkillhostError("invalid-option", "sources must be a list. Put the source in square brackets.");
+    throw new SkillhostError("option-invalid", "sources must be a list. Put the source in square brackets.");
   }
   if (embeddings && typeof embeddings !== "string" && typeof embeddings.doEmbed !== "function") {
     const message = 'embeddings must be an AI SDK embedding model, such as localEmbeddings() from "skillhost/local".';
-    throw new SkillhostError("invalid-option", message);
+    throw new SkillhostError("option-invalid", message);
   }
 }
 

@@ -15,7 +15,7 @@ export async function selectSkills(
   byRanking: () => Promise<SearchResult[]>,
 ): Promise<SearchResult[]> {
   if (typeof by !== "function" && by !== "name" && by !== "ranking") {
-    throw new SkillhostError("invalid-option", `by must be "name", "ranking" or a function, not "${by}".`);
+    throw new SkillhostError("option-invalid", `by must be "name", "ranking" or a function, not "${by}".`);
   }
   const named = mentionsIn(request, library).map(({ name }) => ({ name, score: 1 }));
   if (named.length > 0 || by === "name") return named.slice(0, limit);

@@ -80,9 +80,9 @@ function diagnosticsAbout(skills: readonly SkillSummary[], diagnostics: readonly
 }
 
 function checkQuery(query: unknown, { limit }: SearchOptions): void {
-  if (typeof query !== "string") throw new SkillhostError("invalid-input", "The query must be a string.");
+  if (typeof query !== "string") throw new SkillhostError("input-invalid", "The query must be a string.");
   if (limit !== undefined && !(limit >= 0)) {
-    throw new SkillhostError("invalid-option", `limit must be a number of at least 0, not ${limit}.`);
+    throw new SkillhostError("option-invalid", `limit must be a number of at least 0, not ${limit}.`);
   }
 }
 

@@ -69,7 +69,7 @@ function countInTurn(turn: TurnMeasures, name: string, event: Happening): void {
 /** Starts a count. Its memory grows with the number of skills and with `keepTurns` (default: 100), and no further. */
 export function createMeasures({ keepTurns = 100 }: { keepTurns?: number } = {}): Measures {
   if (!(keepTurns >= 0)) {
-    throw new SkillhostError("invalid-option", `keepTurns is ${keepTurns}. Give a number of at least 0.`);
+    throw new SkillhostError("option-invalid", `keepTurns is ${keepTurns}. Give a number of at least 0.`);
   }
   const totals = { turns: 0, failedTurns: 0, ...emptyTally() };
   const skills = new Map<string, SkillMeasures>();

@@ -38,13 +38,13 @@ function parseUrl(text: string, setting: string): URL {
   const url = URL.parse(text);
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       `${setting} is not an HTTP address. Write it like http://localhost:8080/v1.`,
     );
   }
   if (url.username || url.password) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       `${setting} holds a user name or password. Give the key in its own variable.`,
     );
   }
@@ -74,14 +74,14 @@ function keyOf({ keyVariable }: Provider, env: Environment): string | undefined 
   // `fetch` would refuse such a header with a message that quotes it.
   if (key && /[^ -~]/.test(key)) {
     throw new SkillhostError(
-      "invalid-key",
+      "key-invalid",
       `${keyVariable} holds a line break or a character outside ASCII. Copy the key again.`,
     );
   }
   // `docker --env-file` and Windows' `set` keep the quotes around a value.
   if (key && /^["']|["']$/.test(key)) {
     throw new SkillhostError(
-      "invalid-key",
+      "key-invalid",
       `${keyVariable} holds quotation marks around the key. Set it without them.`,
     );
   }
@@ -91,7 +91,7 @@ function keyOf({ keyVariable }: Provider, env: Environment): string | undefined 
 function atProvider(provider: Provider, modelId: string | undefined, env: Environment): RemoteChoice {
   if (!modelId) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       `"${provider.name}" is a provider. Name a model too: ${provider.name}/MODEL.`,
     );
   }
@@ -118,7 +118,7 @@ function atBaseUrl(baseUrl: string, name: string | undefined, env: Environment):
   const url = baseOf(openai, baseUrl, urlSetting);
   if (!name) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       "--base-url needs --model too: the name that the endpoint gives its model.",
     );
   }
@@ -144,7 +144,7 @@ export function chooseModel({ model, baseUrl, env = process.env }: ModelSelectio
   if (given(env.OPENAI_BASE_URL)) return atProvider(openai, name, env);
   const prefixes = providers.map((known) => `${known.name}/`).join(", ");
   throw new SkillhostError(
-    "invalid-option",
+    "option-invalid",
     `The model "${name}" names no known provider. Start it with ${prefixes} or local/, or give its endpoint with --base-url.`,
   );
 }

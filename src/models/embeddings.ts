@@ -17,7 +17,7 @@ export function chooseEmbeddings({ model = "local", baseUrl, env }: ModelSelecti
   const makers = providers.filter(({ embeddingsPerCall }) => embeddingsPerCall);
   const forms = [...makers.map(({ name }) => name), "local"].map((name) => `${name}/MODEL`).join(", ");
   throw new SkillhostError(
-    "invalid-option",
+    "option-invalid",
     `"${model}" names no embedding model. Write one of ${forms}, or give its endpoint with --base-url.`,
   );
 }

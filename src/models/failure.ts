@@ -97,7 +97,7 @@ function keyFailure({ choice, place }: Facts): Diagnosis {
   const variable = choice?.provider.keyVariable;
   if (variable && !choice.key) return ["key-missing", `${place} wants a key`, `Set ${variable}.`];
   const region = choice?.provider.name === "dashscope" ? ", and that DASHSCOPE_BASE_URL names the key's region" : "";
-  return ["invalid-key", `${place} refused the key`, `Check ${variable ?? "the key"}${region}.`];
+  return ["key-invalid", `${place} refused the key`, `Check ${variable ?? "the key"}${region}.`];
 }
 
 function connectionFailure(facts: Facts): Diagnosis {

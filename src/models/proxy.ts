@@ -28,6 +28,6 @@ async function openProxy(): Promise<Dispatcher> {
   } catch {
     // The cause is left out, because it holds the address and so any password.
     const names = proxyVariables.filter((name) => process.env[name]).join(" or ");
-    throw new SkillhostError("invalid-option", `${names} is not a proxy's URL. Write it like http://proxy:8080.`);
+    throw new SkillhostError("option-invalid", `${names} is not a proxy's URL. Write it like http://proxy:8080.`);
   }
 }

@@ -39,7 +39,7 @@ export type SkillApp = Hono & {
 
 function explain(error: unknown, { report }: Service): Failure {
   const isMalformed = error instanceof HTTPException && error.status === 400;
-  return isMalformed ? { code: "invalid-input", message: error.message } : failureOf(error, report);
+  return isMalformed ? { code: "input-invalid", message: error.message } : failureOf(error, report);
 }
 
 /** The chat service with its console. It listens nowhere by itself. */

@@ -16,6 +16,6 @@ export function checkUnexposed(paths: Readonly<Record<string, string | undefined
     const holder = path && open.find((folder) => isWithin(folder, realPathOf(resolve(path))));
     if (!holder) continue;
     const message = `${path} lies in ${holder}, which every user's commands can read. Give ${option} another place.`;
-    throw new SkillhostError("invalid-option", message);
+    throw new SkillhostError("option-invalid", message);
   }
 }

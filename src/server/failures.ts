@@ -19,7 +19,7 @@ const modelFaults = new Map([
   ["model-forbidden", "The model's provider refused access"],
   ["model-not-found", "The provider does not have the server's model"],
   ["key-missing", "The server has no key for its model"],
-  ["invalid-key", "The model's provider refused the server's key"],
+  ["key-invalid", "The model's provider refused the server's key"],
   ["endpoint-invalid", "The server has a wrong address for its model"],
   ["quota-exceeded", "The model's account is out of credit or quota"],
   ["rate-limited", "The model is rate-limited"],
@@ -34,7 +34,7 @@ const rewordings = new Map([
 ]);
 
 const codesByStatus: Partial<Record<ContentfulStatusCode, readonly string[]>> = {
-  400: ["invalid-input"],
+  400: ["input-invalid"],
   403: ["file-protected"],
   404: [
     "route-not-found",

@@ -65,9 +65,9 @@ export function checkServerOptions(options: ServerOptions): void {
   checkCount("slots", options.slots, 0);
   checkCount("takeoverSeconds", options.takeoverSeconds, 10);
   if ((options.slots ?? options.takeoverSeconds) !== undefined && !(options.store && postgresOf(options.store))) {
-    throw new SkillhostError("invalid-option", "slots and takeoverSeconds need a store on PostgreSQL. Leave them out.");
+    throw new SkillhostError("option-invalid", "slots and takeoverSeconds need a store on PostgreSQL. Leave them out.");
   }
   if (options.authenticate && options.token !== undefined) {
-    throw new SkillhostError("invalid-option", "authenticate takes the place of token. Give one of the two.");
+    throw new SkillhostError("option-invalid", "authenticate takes the place of token. Give one of the two.");
   }
 }

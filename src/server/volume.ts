@@ -12,7 +12,7 @@ function mark(workspaces: string, marker: string): void {
     writeFileSync(join(workspaces, marker), "", { flush: true });
   } catch (cause) {
     const message = `The workspaces in ${workspaces} cannot be written (${messageOf(cause)}). Check its owner and mode.`;
-    throw new SkillhostError("invalid-option", message, { cause });
+    throw new SkillhostError("option-invalid", message, { cause });
   }
 }
 
@@ -38,5 +38,5 @@ export async function checkVolume(store: Store, workspaces: string): Promise<voi
   const cause = `${workspaces} is not the folder of workspaces that this database is used with: it has no ${row.marker}.`;
   const cure =
     "Name the shared folder with --workspaces (in code, `workspaces`). If this one is to replace it, make an empty file of that name in it.";
-  throw new SkillhostError("invalid-option", `${cause} ${cure}`);
+  throw new SkillhostError("option-invalid", `${cause} ${cure}`);
 }

@@ -52,7 +52,7 @@ export function sqliteStore(path: string = join(dataFolder(), "conversations.db"
   // Either would become the name of a file, and a URL may hold a password.
   if (path === ":memory:" || /^\w{2,}:\/\//.test(path)) {
     const cure = "Use memoryStore() to keep nothing on disk, and postgresStore(url) for PostgreSQL.";
-    throw new SkillhostError("invalid-option", `sqliteStore takes the path of a file, not :memory: or a URL. ${cure}`);
+    throw new SkillhostError("option-invalid", `sqliteStore takes the path of a file, not :memory: or a URL. ${cure}`);
   }
   const file = resolve(path);
   const store = stores.get(file) ?? fileStore(file);

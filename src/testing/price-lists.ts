@@ -27,13 +27,13 @@ export type PriceListName = keyof typeof priceLists;
 export function priceListOf(base: PriceListName | PriceList, changes: Partial<PriceList>): PriceList {
   if (typeof base !== "object" && !Object.hasOwn(priceLists, base)) {
     const cure = `Choose from ${Object.keys(priceLists).join(", ")}, or pass { read, write, lifetimeSeconds }.`;
-    throw new SkillhostError("invalid-option", `There is no price list "${base}". ${cure}`);
+    throw new SkillhostError("option-invalid", `There is no price list "${base}". ${cure}`);
   }
   const prices = { ...(typeof base === "object" ? base : priceLists[base]), ...changes };
   for (const name of ["read", "write", "lifetimeSeconds"] as const) {
     if (typeof prices[name] === "number" && prices[name] >= 0) continue;
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       `A price list's ${name} must be a number from 0 up, not ${prices[name]}.`,
     );
   }

@@ -78,7 +78,7 @@ function* partsOf({
 export function scriptedModel(script: readonly (ScriptedReply | Responder)[] | Responder): ScriptedModel {
   if (typeof script !== "function" && !Array.isArray(script)) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       'scriptedModel takes a list of replies, such as ["Hello."], or a function.',
     );
   }

@@ -236,5 +236,5 @@ test.each([
 
 test.each([{ token: "" }, { token: { ada: "a", bo: "a" } }, { allowedHosts: "any" }, { allowedOrigins: ["app.test"] }])(
   "the guard refuses the options %j",
-  (options) => expect(() => httpGuard(options)).toThrow(expect.objectContaining({ code: "invalid-option" })),
+  (options) => expect(() => httpGuard(options)).toThrow(expect.objectContaining({ code: "option-invalid" })),
 );

@@ -74,7 +74,7 @@ test("the app's own tools and cache markers are kept, and their calls left to it
     { tool_call_id: "c2", content: expect.stringContaining("Wrong arguments") },
   ]);
   const clashing = { messages, tools: [{ type: "function", function: { name: "shell" } }] };
-  await expect(skills.prepare(clashing)).rejects.toMatchObject({ code: "invalid-option" });
+  await expect(skills.prepare(clashing)).rejects.toMatchObject({ code: "option-invalid" });
 });
 
 test("a call that needs the user is refused unless the approve hook answers", async () => {

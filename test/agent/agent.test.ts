@@ -30,7 +30,7 @@ describe("a turn", () => {
   test("throws for an unknown conversation or an empty message", async () => {
     const { agent } = await agentWith(skills, []);
     await expect(agent.run("hi", { conversationId: "nope" })).rejects.toMatchObject({ code: "conversation-not-found" });
-    await expect(agent.run("  ")).rejects.toMatchObject({ code: "invalid-input" });
+    await expect(agent.run("  ")).rejects.toMatchObject({ code: "input-invalid" });
   });
 
   test("streams its text and events in order", async () => {
@@ -125,7 +125,7 @@ describe("the app's own tools", () => {
 
   test("may take a name of ours only once ours is off", async () => {
     await expect(agentWith(skills, ["ok"], { tools: { shell: add } })).rejects.toMatchObject({
-      code: "invalid-option",
+      code: "option-invalid",
     });
     const workspaceTools = { shell: false, python: false, files: false, scripts: false };
     const { agent, model } = await agentWith(skills, [{ tool: "python", input: { code: "1" } }, "ok"], {

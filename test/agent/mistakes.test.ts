@@ -25,7 +25,7 @@ test.each([
   ["a bound tool that is undefined", { skillTools: { alpha: { add: undefined } } }, "skillTools must be like"],
   ["a word for compact", { compact: "no" }, "compact must be true, false or a function"],
 ])("%s is refused at once, with the cure", async (_, options, words) => {
-  await expect(agentWith(skills, [], options)).rejects.toMatchObject(refusal("invalid-option", words));
+  await expect(agentWith(skills, [], options)).rejects.toMatchObject(refusal("option-invalid", words));
 });
 
 test("with no options at all, the error asks for a library", () => {
@@ -36,12 +36,12 @@ test("with no options at all, the error asks for a library", () => {
 test("a wrong way to continue a conversation starts no new one", async () => {
   const { agent, model } = await agentWith(skills, ["one"]);
   const { conversationId } = await agent.run("first");
-  const inOptions = refusal("invalid-option", "{ conversationId }");
+  const inOptions = refusal("option-invalid", "{ conversationId }");
   await expect(agent.run("second", conversationId)).rejects.toMatchObject(inOptions);
   await expect(agent.stream("second", conversationId).turn).rejects.toMatchObject(inOptions);
-  await expect(agent.run("second", { conversationId: null })).rejects.toMatchObject({ code: "invalid-option" });
+  await expect(agent.run("second", { conversationId: null })).rejects.toMatchObject({ code: "option-invalid" });
   await expect(agent.run({ approvalId: "a", approved: true })).rejects.toMatchObject(
-    refusal("invalid-input", "conversationId"),
+    refusal("input-invalid", "conversationId"),
   );
   expect(model.requests).toHaveLength(1);
 });
@@ -49,7 +49,7 @@ test("a wrong way to continue a conversation starts no new one", async () => {
 test("an approve hook that returns true is told the decisions, and nothing is done", async () => {
   const write = { tool: "write_file", input: { path: "made.txt", content: "x" } };
   const { agent, workspace } = await agentWith(skills, [write, "ok"], { approve: () => true });
-  await expect(agent.run("go")).rejects.toMatchObject(refusal("invalid-option", "allow, grant, deny, ask"));
+  await expect(agent.run("go")).rejects.toMatchObject(refusal("option-invalid", "allow, grant, deny, ask"));
   expect(existsSync(join(workspace, "made.txt"))).toBe(false);
 });
 
@@ -59,7 +59,7 @@ test.each([
 ])("a Chat Completions $role message without its format is refused, and the adapter is named", async (message) => {
   const { library } = await agentWith(skills, []);
   const prepared = openConversation({ library }).prepare([{ role: "user", content: "go" }, message]);
-  await expect(prepared).rejects.toMatchObject(refusal("invalid-input", "skillhost/openai"));
+  await expect(prepared).rejects.toMatchObject(refusal("input-invalid", "skillhost/openai"));
 });
 
 test("a loop of one's own may record only the counts that it has", async () => {

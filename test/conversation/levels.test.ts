@@ -57,7 +57,7 @@ describe("the catalog", () => {
 
   test("refuses a template with no list", async () => {
     await expect(agentWith(two, [], { catalog: { template: "nothing" } })).rejects.toMatchObject({
-      code: "invalid-option",
+      code: "option-invalid",
     });
   });
 

@@ -98,7 +98,7 @@ test("a view tells nothing of the skills outside it", async () => {
 });
 
 test("a single path in place of a list is refused", async () => {
-  await expect(openLibrary({ dirs: "./skills" as never })).rejects.toMatchObject({ code: "invalid-option" });
+  await expect(openLibrary({ dirs: "./skills" as never })).rejects.toMatchObject({ code: "option-invalid" });
 });
 
 test("the nearest names allow for slips, case and short forms", () => {
@@ -131,15 +131,15 @@ test.skipIf(process.platform === "win32")(
 );
 
 test.each([["./skills"], [["./skills"]], [null]])("%j in place of the options is refused", async (options) => {
-  await expect(openLibrary(options)).rejects.toMatchObject({ code: "invalid-option" });
+  await expect(openLibrary(options)).rejects.toMatchObject({ code: "option-invalid" });
 });
 
 test("a query that is not text, a limit that is no number and an unknown way to select are refused", async () => {
   const library = await openLibrary({ dirs: [] });
-  await expect(library.search(undefined)).rejects.toMatchObject({ code: "invalid-input" });
-  await expect(library.select(["a"])).rejects.toMatchObject({ code: "invalid-input" });
-  await expect(library.search("a", { limit: Number.NaN })).rejects.toMatchObject({ code: "invalid-option" });
-  await expect(library.select("a", { by: "model" })).rejects.toMatchObject({ code: "invalid-option" });
+  await expect(library.search(undefined)).rejects.toMatchObject({ code: "input-invalid" });
+  await expect(library.select(["a"])).rejects.toMatchObject({ code: "input-invalid" });
+  await expect(library.search("a", { limit: Number.NaN })).rejects.toMatchObject({ code: "option-invalid" });
+  await expect(library.select("a", { by: "model" })).rejects.toMatchObject({ code: "option-invalid" });
   await expect(library.load(undefined)).rejects.toMatchObject({ code: "skill-not-found" });
 });
 

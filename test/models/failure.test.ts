@@ -30,7 +30,7 @@ describe.each([
 ] as const)("%s", (provider, prefix) => {
   test("a wrong key names its variable, and is not shown even if the server repeats it", async () => {
     expect(await failureFrom(provider, httpError(401, `Incorrect API key:\n${key}`))).toMatch(
-      new RegExp(`^invalid-key: .*Check ${prefix}_API_KEY`),
+      new RegExp(`^key-invalid: .*Check ${prefix}_API_KEY`),
     );
   });
 

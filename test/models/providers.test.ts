@@ -170,6 +170,6 @@ test("a proxy with no scheme is named, and its password is not", async () => {
   vi.stubEnv("https_proxy", "me:secret@proxy.invalid:8080");
   const agent = await agentOn(pointAt["--base-url"]("https://model.invalid/v1"));
   const error = await agent.run("Hi.").catch((thrown) => thrown);
-  expect(error).toMatchObject({ code: "invalid-option", message: expect.stringMatching(/https_proxy.*http:\/\//) });
+  expect(error).toMatchObject({ code: "option-invalid", message: expect.stringMatching(/https_proxy.*http:\/\//) });
   expect(inspect(error)).not.toContain("secret");
 });

@@ -74,13 +74,13 @@ test.each([
 
 test.each([
   [{ model: "deepseek/m" }, "key-missing", "Set DEEPSEEK_API_KEY"],
-  [{ env: { OPENAI_API_KEY: "“secret”" } }, "invalid-key", "OPENAI_API_KEY holds"],
-  [{ env: { OPENAI_API_KEY: '"secret"' } }, "invalid-key", "quotation marks"],
-  [{ model: "gpt-4o" }, "invalid-option", "Start it with openai/"],
-  [{ model: "ollama" }, "invalid-option", "ollama/MODEL"],
-  [{ baseUrl: "http://box/v1" }, "invalid-option", "needs --model"],
-  [{ model: "m", baseUrl: "localhost:8080" }, "invalid-option", "Write it like http://"],
-  [{ model: "m", baseUrl: "http://me:secret@box/v1" }, "invalid-option", "password"],
+  [{ env: { OPENAI_API_KEY: "“secret”" } }, "key-invalid", "OPENAI_API_KEY holds"],
+  [{ env: { OPENAI_API_KEY: '"secret"' } }, "key-invalid", "quotation marks"],
+  [{ model: "gpt-4o" }, "option-invalid", "Start it with openai/"],
+  [{ model: "ollama" }, "option-invalid", "ollama/MODEL"],
+  [{ baseUrl: "http://box/v1" }, "option-invalid", "needs --model"],
+  [{ model: "m", baseUrl: "localhost:8080" }, "option-invalid", "Write it like http://"],
+  [{ model: "m", baseUrl: "http://me:secret@box/v1" }, "option-invalid", "password"],
 ])("%j is refused with %s", async (options, code, words) => {
   const error = await resolveModel({ env: {}, ...options }).catch((thrown) => thrown);
   expect(error).toMatchObject({ code, message: expect.stringContaining(words) });

@@ -159,7 +159,7 @@ describe("an upload", () => {
     for (const path of ["..%2Fout", "%2Ftmp", "a//b", "a%00b", "x".repeat(256), `${"a/".repeat(70)}b`]) {
       expect(await refusal(send(`${base}/${path}`, { method: "PUT", body: "x" })), path).toEqual([
         400,
-        "invalid-input",
+        "input-invalid",
       ]);
     }
     await put("a/b", "x");

@@ -38,7 +38,7 @@ test("skills come in pages, and a query puts names before ranked matches", async
   expect(namesIn(await get("/skills?q=PDF"))).toEqual(["pdf", "a-pdf", "forms"]);
   expect(namesIn(await get("/skills?q="))).toHaveLength(3);
   for (const path of ["/skills?limit=0", "/skills?offset=x", "/search", "/search?q=%20", "/usage?since=7"]) {
-    expect(await get(path), path).toMatchObject({ status: 400, body: { error: { code: "invalid-input" } } });
+    expect(await get(path), path).toMatchObject({ status: 400, body: { error: { code: "input-invalid" } } });
   }
 });
 

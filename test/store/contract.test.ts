@@ -105,7 +105,7 @@ describe.each([
   });
 
   test.each([-1, 1.5])("refuses the limit %d", async (limit) => {
-    await expect((await open()).list({ limit })).rejects.toMatchObject({ code: "invalid-option" });
+    await expect((await open()).list({ limit })).rejects.toMatchObject({ code: "option-invalid" });
   });
 
   test("reads events after a number, and across conversations by owner, time and type", async () => {

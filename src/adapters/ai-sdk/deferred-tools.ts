@@ -27,7 +27,7 @@ export function deferralOf({ model, skillTools, deferredTools, canCallTools }: A
   if (!skillTools || canCallTools === false || !(deferredTools ?? defersTools)) return undefined;
   const obstacle = toolChanges ? obstacleIn(skillTools) : `the API of ${namesOf(model).provider} has none`;
   if (obstacle && deferredTools) {
-    throw new SkillhostError("invalid-option", `deferredTools cannot be used: ${obstacle}. Leave the option out.`);
+    throw new SkillhostError("option-invalid", `deferredTools cannot be used: ${obstacle}. Leave the option out.`);
   }
   return obstacle ? undefined : toolChanges;
 }

@@ -94,7 +94,7 @@ function plainRequest(prepared: PreparedRequest<ModelMessage>, app: AppSide): Mo
 function refuseSystemMessages(history: readonly ModelMessage[]): void {
   if (!history.some(({ role }) => role === "system")) return;
   const cure = "Move it to instructions, or set allowSystemInMessages if no user can write the history.";
-  throw new SkillhostError("invalid-input", `The history holds a system message. ${cure}`);
+  throw new SkillhostError("input-invalid", `The history holds a system message. ${cure}`);
 }
 
 /**

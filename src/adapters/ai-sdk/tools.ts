@@ -30,7 +30,7 @@ function builtInTool(name: ToolName, callsOf: CallsOf): Tool {
 function boundTool(name: string, { skillTools }: AiSdkSkillOptions, callsOf: CallsOf): Tool {
   const tool = toolsOfSkills(skillTools).get(name) as Tool;
   if (Object.values(skillTools ?? {}).some((tools) => Object.hasOwn(tools, name) && tools[name] !== tool)) {
-    throw new SkillhostError("invalid-option", `skillTools has two different tools named "${name}". Rename one.`);
+    throw new SkillhostError("option-invalid", `skillTools has two different tools named "${name}". Rename one.`);
   }
   if (!tool.execute) return tool;
   const { toModelOutput } = tool;

@@ -72,7 +72,7 @@ function wired({ state, select, load, use, tools }: Omit<SkillNodes, "graph">): 
 export function skillNodes<Context = unknown>(options: SkillNodesOptions<Context>): SkillNodes {
   const { model, systemPrompt = "", tools = [] } = options;
   const bindTools = model?.bindTools?.bind(model);
-  if (!bindTools) throw new SkillhostError("invalid-option", "model must be a LangChain chat model with bindTools.");
+  if (!bindTools) throw new SkillhostError("option-invalid", "model must be a LangChain chat model with bindTools.");
   checkAhead(options);
   const systemMessage = typeof systemPrompt === "string" ? new SystemMessage(systemPrompt) : systemPrompt;
   const appTools = tools.map(({ name }) => name);

@@ -82,7 +82,7 @@ export function withSkills(options: OpenAISkillOptions): OpenAISkills {
     async prepare(request, { signal } = {}) {
       if (!Array.isArray(request.messages)) {
         const message = "prepare needs a request with messages, as for chat.completions. The Responses API has none.";
-        throw new SkillhostError("invalid-input", message);
+        throw new SkillhostError("input-invalid", message);
       }
       const theirs = request.tools ?? [];
       appTools.splice(0, appTools.length, ...theirs.flatMap((tool) => tool.function?.name ?? []));
@@ -111,7 +111,7 @@ export function withSkills(options: OpenAISkillOptions): OpenAISkills {
       if (!("choices" in reply || "role" in reply)) {
         const message =
           "execute needs a chat completion or its message. Await it, or a stream's finalChatCompletion().";
-        throw new SkillhostError("invalid-input", message);
+        throw new SkillhostError("input-invalid", message);
       }
       if ("choices" in reply && reply.usage) conversation.recordUsage(usageOf(reply.usage), { ms: since(sentAt) });
       const message = "choices" in reply ? reply.choices[0]?.message : reply;

@@ -22,7 +22,7 @@ export function projectSkillsFolder(project: string): string {
 export function freeFolder(parent: string, name: string): string {
   if (!isValidName(name)) {
     const message = `"${name}" is not a skill's name. Use up to ${maxNameLength} lower-case letters, digits and single inner hyphens, as in release-notes.`;
-    throw new SkillhostError("invalid-input", message);
+    throw new SkillhostError("input-invalid", message);
   }
   const folder = join(parent, name);
   if (!lstatSync(folder, { throwIfNoEntry: false })) return folder;

@@ -76,6 +76,6 @@ async function mcp(flags: McpFlags): Promise<void> {
     const where = http ? `at ${await server.listen({ port, host })}` : "on standard input and output";
     note(`Serving ${counted(library.skills.length, "skill")} over MCP ${where}`);
   } catch (error) {
-    throw codeOf(error) === "invalid-option" ? wrongUsage(messageOf(error)) : error;
+    throw codeOf(error) === "option-invalid" ? wrongUsage(messageOf(error)) : error;
   }
 }

@@ -183,7 +183,7 @@ async function grammarOf({ model }: Chat, call: LanguageModelV4CallOptions): Pro
     return await model.llama.createGrammarForJsonSchema(full);
   } catch (cause) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       `The grammar was refused: ${messageOf(cause)}. Give GBNF with a rule named root.`,
       { cause },
     );

@@ -54,7 +54,7 @@ function resultOf(output: LanguageModelV4ToolResultOutput): unknown {
 function textOf(part: { type: string; text?: string }): string {
   if (part.text !== undefined) return part.text;
   throw new SkillhostError(
-    "invalid-input",
+    "input-invalid",
     "An embedded model reads only text, and the prompt holds a file. Send its text, or use a provider's model.",
   );
 }

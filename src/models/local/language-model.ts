@@ -26,7 +26,7 @@ export function localModel(name?: string, options: LocalModelOptions = {}): Loca
   const { contextWindow } = options;
   if (contextWindow !== undefined && !(Number.isInteger(contextWindow) && contextWindow > 0)) {
     throw new SkillhostError(
-      "invalid-option",
+      "option-invalid",
       `The context window is ${contextWindow}. Give a whole number of tokens.`,
     );
   }

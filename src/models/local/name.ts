@@ -33,7 +33,7 @@ export function parseName(name: string): ModelName {
   const [, repo, quant] = /^(\w[\w.-]*\/\w[\w.-]*)(?::(\w[\w-]*))?$/.exec(id) ?? [];
   if (repo) return { id, repo, quant: quant?.toUpperCase() };
   throw new SkillhostError(
-    "invalid-option",
+    "option-invalid",
     `"${name}" is not the name of an embedded model. Write local/OWNER/REPO, local/OWNER/REPO:QUANT or local/./file.gguf.`,
   );
 }

@@ -41,7 +41,7 @@ function notFound(path: string): SkillhostError {
 export function partsOf(path: string): string[] {
   const parts = path.split("/");
   const refuse = (cause: string): never => {
-    throw new SkillhostError("invalid-input", `The path ${JSON.stringify(path.slice(0, 200))} ${cause}.`);
+    throw new SkillhostError("input-invalid", `The path ${JSON.stringify(path.slice(0, 200))} ${cause}.`);
   };
   const isOdd = path.includes("\0") || (process.platform === "win32" && /[\\:]/.test(path));
   if (isOdd || parts.some((part) => ["", ".", ".."].includes(part))) {

@@ -54,7 +54,7 @@ async function* chunksOf({ body, path }: Upload): AsyncGenerator<Uint8Array> {
   try {
     yield* body ?? [];
   } catch (cause) {
-    throw new SkillhostError("invalid-input", `The upload of ${JSON.stringify(path)} broke off. Send it again.`, {
+    throw new SkillhostError("input-invalid", `The upload of ${JSON.stringify(path)} broke off. Send it again.`, {
       cause,
     });
   }

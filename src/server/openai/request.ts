@@ -69,7 +69,7 @@ export function chatOf({ messages }: CompletionRequest): Chat {
   }
   const last = spoken.pop();
   if (last?.role !== "user" || !last.content.trim()) {
-    throw new SkillhostError("invalid-input", "messages: the last one must be the user's, and have some text");
+    throw new SkillhostError("input-invalid", "messages: the last one must be the user's, and have some text");
   }
   return {
     instructions: instructions.join("\n\n") || undefined,

@@ -61,7 +61,7 @@ async function pickUp(service: Service, context: Context<Env>, conversationId: s
   await ownConversation(service, context.var.user, conversationId);
   const last = context.req.header("last-event-id");
   const [, given, after = 0] = /^([\da-f-]{36}):(\d{1,9})$/.exec(last ?? "") ?? [];
-  if (last && !given) throw new SkillhostError("invalid-input", "Last-Event-ID is not the id of one of our events.");
+  if (last && !given) throw new SkillhostError("input-invalid", "Last-Event-ID is not the id of one of our events.");
   const id = given ?? (await service.turns.current(conversationId));
   if (id === undefined) throw turnNotFound();
   const turn = { id, conversationId };
@@ -97,7 +97,7 @@ export function chatRoutes(service: Service): Routes {
       const { question, conversationId, files } = context.req.valid("json");
       if (files?.length && !conversationId) {
         const cure = "POST to /conversations, upload them there, and send its id.";
-        throw new SkillhostError("invalid-input", `files needs a conversationId. ${cure}`);
+        throw new SkillhostError("input-invalid", `files needs a conversationId. ${cure}`);
       }
       const input = files?.length ? withAttachments(question, files) : question;
       return take(service, context, { input, files, conversationId: conversationId ?? undefined });

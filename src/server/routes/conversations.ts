@@ -31,7 +31,7 @@ function cursorOf({ updatedAt, id }: ConversationSummary): string {
 function placeOf(cursor: string): ListQuery["after"] {
   const [, updatedAt, id] = /^([\d-]+T[\d:.]+Z) (.+)$/.exec(Buffer.from(cursor, "base64url").toString()) ?? [];
   if (updatedAt && id) return { updatedAt, id };
-  throw new SkillhostError("invalid-input", "after: this is not a cursor of ours. Send the `next` of the page before.");
+  throw new SkillhostError("input-invalid", "after: this is not a cursor of ours. Send the `next` of the page before.");
 }
 
 /** Messages and events are read apart, so they are read again if a turn began or was withdrawn in between. */

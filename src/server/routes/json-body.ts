@@ -22,7 +22,7 @@ async function readAsJson({ url, method, headers, signal, body }: Request, maxBo
       chunks.push(chunk);
     }
   } catch (error) {
-    throw codeOf(error) === "ECONNRESET" ? new SkillhostError("invalid-input", "The body broke off.") : error;
+    throw codeOf(error) === "ECONNRESET" ? new SkillhostError("input-invalid", "The body broke off.") : error;
   }
   const typed = new Headers(headers);
   typed.set("content-type", "application/json");

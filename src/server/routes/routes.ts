@@ -35,7 +35,7 @@ export function newRoutes(): Routes {
       const mistakes = result.error.issues
         .slice(0, 5)
         .map(({ path, message }) => `${z.core.toDotPath(path) || "the request"}: ${message}`);
-      throw new SkillhostError("invalid-input", mistakes.join("; "));
+      throw new SkillhostError("input-invalid", mistakes.join("; "));
     },
   });
 }

@@ -14,7 +14,7 @@ import { validateSkill } from "./rules.js";
 export function skillFolderOf(typed: string): string {
   const path = withHome(typed);
   if (!existsSync(path)) {
-    throw new SkillhostError("invalid-input", `${path} does not exist. Give a skill's folder or its SKILL.md.`);
+    throw new SkillhostError("input-invalid", `${path} does not exist. Give a skill's folder or its SKILL.md.`);
   }
   const isSkillFile = basename(path).toLowerCase() === "skill.md" && statSync(path).isFile();
   return join(isSkillFile ? dirname(path) : path, ".");

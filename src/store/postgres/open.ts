@@ -49,7 +49,7 @@ async function checkEncoding(database: ServiceDatabase, place: string): Promise<
   const encoding = rows[0]?.server_encoding;
   if (encoding === "UTF8" || encoding === "SQL_ASCII") return;
   const message = `${place} has the encoding ${encoding}, which cannot hold every text. Create it with UTF8.`;
-  throw new SkillhostError("invalid-option", message);
+  throw new SkillhostError("option-invalid", message);
 }
 
 /** Connects and migrates. Processes that start together wait for one lock, so only the first migrates. */

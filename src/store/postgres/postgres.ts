@@ -29,7 +29,7 @@ export class Postgres {
     if (!parsed || !/^postgres(ql)?:$/.test(parsed.protocol) || hasStrayPassword(parsed)) {
       const cure =
         "Write postgres://USER:PASSWORD@HOST/DATABASE, with any @, /, # or ? in the password percent-encoded.";
-      throw new SkillhostError("invalid-option", `That is not a PostgreSQL URL. ${cure}`);
+      throw new SkillhostError("option-invalid", `That is not a PostgreSQL URL. ${cure}`);
     }
     this.url = url;
     this.place = `postgres://${parsed.host}${parsed.pathname}`;

@@ -10,7 +10,7 @@ import type { Grant } from "./grant.js";
 const ownVariables = new Set(["PATH", "HOME", "TMPDIR"]);
 
 function refuse(message: string): never {
-  throw new SkillhostError("invalid-option", message);
+  throw new SkillhostError("option-invalid", message);
 }
 
 /** A host name in lower-case ASCII, `*.` and one, an IPv4 address, or `*`. A URL's other parts are dropped. */

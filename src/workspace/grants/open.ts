@@ -34,7 +34,7 @@ export function openGrants(option?: GrantsOption): Grants {
   if (!Array.isArray(option)) {
     const message =
       'grants must be a list, such as [{ skill: "name", network: ["example.com"] }], or have find and add.';
-    throw new SkillhostError("invalid-option", message);
+    throw new SkillhostError("option-invalid", message);
   }
   const grants = opened.get(option) ?? inMemory(option.map(entryOf));
   opened.set(option, grants);
@@ -57,7 +57,7 @@ function entryOf(given: unknown, position: number): Entry {
     };
   } catch (cause) {
     const mistake = cause instanceof z.ZodError ? mistakeIn(cause) : messageOf(cause);
-    throw new SkillhostError("invalid-option", `grants[${position}]: ${mistake}`, { cause });
+    throw new SkillhostError("option-invalid", `grants[${position}]: ${mistake}`, { cause });
   }
 }
 

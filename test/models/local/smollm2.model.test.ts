@@ -71,7 +71,7 @@ describe.runIf(process.env.REAL_MODEL === "1")("SmolLM2 (set REAL_MODEL=1)", { t
     });
     await expect(
       generateText({ model, prompt: "Hi", providerOptions: { local: { grammar: "root ::= (" } } }),
-    ).rejects.toMatchObject({ code: "invalid-option" });
+    ).rejects.toMatchObject({ code: "option-invalid" });
     const page = join(folderWith({ "page.gguf": "<html>Sign in</html>" }), "page.gguf");
     await expect(localModel(page).ready()).rejects.toMatchObject({ code: "model-invalid" });
   });

@@ -48,7 +48,7 @@ test.each([
 test.each(["", "*.com", "a.*.com", "8080", "true", "a.test b.test", "me@a.test", "10.0.0.0/8", "[::1]", "file:///a.b"])(
   "%j is refused as a domain",
   (typed) => {
-    expect(() => domainOf(typed)).toThrow(expect.objectContaining({ code: "invalid-option" }));
+    expect(() => domainOf(typed)).toThrow(expect.objectContaining({ code: "option-invalid" }));
   },
 );
 
