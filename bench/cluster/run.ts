@@ -8,6 +8,7 @@ import { prepare } from "../kit/setup.js";
 import { measureDatabase } from "./database.js";
 import { measureLatency } from "./latency.js";
 import { withClient } from "./service.js";
+import { measureTakeover } from "./takeover.js";
 import { measureWorkers } from "./workers.js";
 import { measureWrites } from "./writes.js";
 
@@ -22,7 +23,7 @@ async function versionAt(server: string): Promise<string> {
   throw new Error(`This benchmark needs PostgreSQL 15 or later, and ${postgres.place} is ${version}.`);
 }
 
-/** `npm run bench -- cluster --database URL [--only workers|latency|writes|database] [--runs N]` */
+/** `npm run bench -- cluster --database URL [--only workers|takeover|latency|writes|database] [--runs N]` */
 export async function run(args: string[]): Promise<void> {
   const { values } = parseArgs({
     args,
@@ -35,6 +36,7 @@ export async function run(args: string[]): Promise<void> {
   const targets: Target[] = [];
   const parts = {
     workers: async () => void targets.push(...(await measureWorkers(server, runs))),
+    takeover: async () => void targets.push(await measureTakeover(server, runs)),
     latency: () => measureLatency(server),
     writes: () => measureWrites(server),
     database: () => measureDatabase(server),

@@ -22,6 +22,8 @@ export interface Server {
   post(body: object, accept: string): Promise<string>;
   /** With `collect`, after a full garbage collection. */
   read(how?: "collect"): Promise<Reading>;
+  /** Ends it with SIGKILL. */
+  kill(): void;
 }
 
 const patienceMilliseconds = 60_000;
@@ -73,6 +75,7 @@ export async function withProcess<Value>(
         child.send(how ?? "read");
         return message() as Promise<Reading>;
       },
+      kill: () => void child.kill("SIGKILL"),
     });
   } finally {
     agent.destroy();
