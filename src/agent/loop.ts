@@ -80,6 +80,16 @@ async function reply(run: Run): Promise<StepReply> {
   await journal.savePreparation();
   let written = "";
   let start = performance.now();
+  // The app's listeners are called from within the model's stream, but what they throw is no failure of the model's.
+  let thrownByApp: { error: unknown } | undefined;
+  function tellApp(tell: () => void): void {
+    try {
+      tell();
+    } catch (error) {
+      thrownByApp = { error };
+      throw error;
+    }
+  }
   const got = await run
     .step({
       model: options.model,
@@ -91,14 +101,15 @@ async function reply(run: Run): Promise<StepReply> {
       signal,
       onText(text) {
         written += text;
-        run.onText(text);
+        tellApp(() => run.onText(text));
       },
       onUsage(usage, aside) {
-        conversation.recordUsage(usage, { ms: since(start), aside });
+        tellApp(() => conversation.recordUsage(usage, { ms: since(start), aside }));
         start = performance.now();
       },
     })
     .catch((error: unknown): StepReply => {
+      if (thrownByApp) throw thrownByApp.error;
       if (!signal?.aborted) throw modelFailure(error, options.model);
       return { message: { role: "assistant", content: written } };
     });

@@ -78,3 +78,12 @@ test("a loop of one's own may record only the counts that it has", async () => {
 test("a scripted model does not take a text for a list of letters", () => {
   expect(() => scriptedModel("Hello.")).toThrow("a list of replies");
 });
+
+test.each(["onText", "onEvent"])("what %s throws is passed on, and not blamed on the model", async (listener) => {
+  const { agent } = await agentWith(skills, ["one"]);
+  const mistake = new TypeError("the app's own");
+  const listen = (heard) => {
+    if (typeof heard === "string" || heard.usage) throw mistake;
+  };
+  await expect(agent.run("go", { [listener]: listen })).rejects.toBe(mistake);
+});
