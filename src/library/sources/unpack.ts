@@ -1,6 +1,7 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { PassThrough } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { crc32, createGunzip } from "node:zlib";
@@ -22,17 +23,18 @@ const utf8Flag = 0x800;
 const [typeMask, regularFile, directory, symbolicLink] = [0o170000, 0o100000, 0o040000, 0o120000];
 
 /**
- * Unpacks a zip file or a gzipped tar, whatever its name, into an empty folder. Every entry is checked before one is
- * written, and a link becomes a copy. If this throws, the caller discards the folder. Import it lazily.
+ * Unpacks a zip file or a tar, gzipped or not, whatever its name, into an empty folder. Every entry is checked before
+ * one is written, and a link becomes a copy. If this throws, the caller discards the folder. Import it lazily.
  */
 export async function unpackArchive(archive: string, folder: string, signal?: AbortSignal): Promise<void> {
   let zip: ZipFile | undefined;
   try {
-    if (!isGzip(await buffer(createReadStream(archive, { end: 1 })))) {
+    const start = await buffer(createReadStream(archive, { end: 511 }));
+    if (!isGzip(start) && !isTar(start)) {
       // yauzl stops an entry that outgrows its stated size.
       zip = await openPromise(archive, { autoClose: false, decodeStrings: false, validateEntrySizes: true });
     }
-    for (const [path, file] of filesUnder(zip ? await zipTree(zip) : await tarTree(archive, signal))) {
+    for (const [path, file] of filesUnder(zip ? await zipTree(zip) : await tarTree(archive, isGzip(start), signal))) {
       const target = join(folder, path);
       await mkdir(dirname(target), { recursive: true });
       await pipeline(file.read(), createWriteStream(target, { flags: "wx", mode: plainMode(file.mode) }), { signal });
@@ -89,7 +91,11 @@ async function* unzip(zip: ZipFile, entry: Entry): AsyncGenerator<Buffer> {
 }
 
 /** A tar has no list of its entries, so their bytes are held in memory, within the limits, until all are checked. */
-async function tarTree(archive: string, signal: AbortSignal | undefined): Promise<TreeFolder<PackedFile>> {
+async function tarTree(
+  archive: string,
+  isGzipped: boolean,
+  signal: AbortSignal | undefined,
+): Promise<TreeFolder<PackedFile>> {
   const { Parser } = await import("tar/parse");
   const tree = emptyTree<PackedFile>();
   let [entries, stated, unpacked, ended] = [0, 0, 0, false];
@@ -116,10 +122,10 @@ async function tarTree(archive: string, signal: AbortSignal | undefined): Promis
       if (!ended) parser.write(chunk);
     }
   };
-  const gunzip = createGunzip();
-  const reading = pipeline(createReadStream(archive), gunzip, { signal });
+  const plain = isGzipped ? createGunzip() : new PassThrough();
+  const reading = pipeline(createReadStream(archive), plain, { signal });
   // The loop meets any failure of the reading too, and its own refusals are the ones to tell.
-  await Promise.all([parse(gunzip), reading.catch(() => undefined)]);
+  await Promise.all([parse(plain), reading.catch(() => undefined)]);
   if (!ended) throw invalid("it is cut short, or is no tar file. Download or pack it again.");
   return tree;
 }
@@ -144,6 +150,11 @@ function addTarEntry(tree: TreeFolder<PackedFile>, entry: ReadEntry): void {
 
 function isGzip(start: Buffer): boolean {
   return start[0] === 0x1f && start[1] === 0x8b;
+}
+
+/** What `fetch` leaves of a tar.gz that is served with `Content-Encoding: gzip`. */
+function isTar(start: Buffer): boolean {
+  return start.toString("latin1", 257, 262) === "ustar";
 }
 
 function notAFile(path: string): SkillhostError {

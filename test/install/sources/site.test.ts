@@ -3,6 +3,7 @@ import { zipSync } from "fflate";
 import { afterEach, expect, test, vi } from "vitest";
 import { digestOf } from "../../../src/install/sources/archive.js";
 import { skillText } from "../../support/folders.js";
+import { tarball } from "../../support/registry.js";
 import { fetched, filesOf, namesOf, refusal, serve } from "./support.js";
 
 const indexPath = "/.well-known/agent-skills/index.json";
@@ -111,4 +112,12 @@ test("the user's proxy carries the requests, but no token in the clear and none 
   await expect(fetched("http://skills.invalid", { token: "a" })).rejects.toThrow("plain http");
   routes["/pdf"] = redirect(`${url}/private`);
   await expect(fetched("http://skills.invalid")).rejects.toThrow("is on this machine");
+});
+
+test("a tar.gz that is served with Content-Encoding: gzip is installed, and again from its pin", async () => {
+  const bytes = tarball("pdf", { "SKILL.md": pdf });
+  const { url } = await serve((_, response) => response.writeHead(200, { "content-encoding": "gzip" }).end(bytes));
+  const { skills, resolved } = await fetched(`${url}/pdf.tar.gz`);
+  expect(skills.map(filesOf)).toEqual([{ "SKILL.md": pdf }]);
+  expect(namesOf(await fetched(`${url}/pdf.tar.gz`, { pinned: resolved }))).toEqual(["pdf"]);
 });
