@@ -44,11 +44,16 @@ function fileStore(path: string): Store {
   });
 }
 
+/** The file of `sqliteStore()`. */
+export function defaultDatabase(): string {
+  return join(dataFolder(), "conversations.db");
+}
+
 /**
  * A store in a SQLite file that only its user can read, by default `conversations.db` in skillhost's data folder.
  * It is opened on first use, and again after `close`. It keeps no process alive, and several processes can share it.
  */
-export function sqliteStore(path: string = join(dataFolder(), "conversations.db")): Store {
+export function sqliteStore(path: string = defaultDatabase()): Store {
   // Either would become the name of a file, and a URL may hold a password.
   if (path === ":memory:" || /^\w{2,}:\/\//.test(path)) {
     const cure = "Use memoryStore() to keep nothing on disk, and postgresStore(url) for PostgreSQL.";

@@ -1,3 +1,4 @@
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";
@@ -48,4 +49,11 @@ test.each([
   [["pdf-extracter"], 1, "pdf-extractor"],
 ])("with nothing stored, stats %j says what to do", async (args, status, message) => {
   expect(await cli(["stats", ...args])).toMatchObject({ status, stdout: "", stderr: expect.stringContaining(message) });
+});
+
+test.each([[[]], [["--server"]]])("stats %j creates no database", async (args) => {
+  const home = folderWith();
+  const { status, stderr } = await cli(["stats", ...args], { env: { SKILLHOST_HOME: home } });
+  expect({ status, stderr }).toEqual({ status: 0, stderr: expect.stringContaining("Nothing has been measured") });
+  expect(readdirSync(home, { recursive: true }).filter((path) => path.includes(".db"))).toEqual([]);
 });

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { SkillhostError } from "../../error.js";
 import type { Library } from "../../library/library.js";
 import { nearestNames } from "../../library/nearest.js";
@@ -5,18 +6,25 @@ import { failingMost, neverChosen } from "../../measures/findings.js";
 import { createMeasures, type MeasuresReport } from "../../measures/measures.js";
 import { emptyActivity } from "../../measures/tally.js";
 import { serverDatabase } from "../../server/service.js";
-import { sqliteStore } from "../../store/sqlite.js";
+import { memoryStore } from "../../store/memory.js";
+import { defaultDatabase, sqliteStore } from "../../store/sqlite.js";
+import type { Store } from "../../store/store.js";
 import type { StatsFlags } from "../commands/stats.js";
 import { storeAt } from "../database.js";
 import { openSkills } from "../skills.js";
 import { note, print, printJson } from "../terminal/output.js";
 import { skillText, statsText } from "./report.js";
 
+/** Opening a file that is not there would create it. */
+async function storeFor({ database, server }: StatsFlags): Promise<Store> {
+  if (database) return storeAt(database, { mustExist: true });
+  const path = server ? serverDatabase() : defaultDatabase();
+  return existsSync(path) ? sqliteStore(path) : memoryStore();
+}
+
 async function measureStored(flags: StatsFlags): Promise<MeasuresReport> {
-  const { conversation: conversationId, since, database, server } = flags;
-  const store = database
-    ? await storeAt(database, { mustExist: true })
-    : sqliteStore(server ? serverDatabase() : undefined);
+  const { conversation: conversationId, since } = flags;
+  const store = await storeFor(flags);
   try {
     if (conversationId !== undefined && !(await store.read(conversationId))) {
       const cure = "Leave --conversation out to count all of them.";
