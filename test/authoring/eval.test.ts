@@ -245,3 +245,8 @@ describe.runIf(process.platform === "linux" && needs("bwrap"))("in the sandbox",
     expect(run.needs).toEqual([expect.stringContaining("skillhost grant invoices")]);
   });
 });
+
+test("an eval file that was saved in another encoding is refused at its line, and not tested as garbage", async () => {
+  const saved = Buffer.from('[\n{ "query": "caf\xe9 sales", "should_trigger": true }\n]', "latin1");
+  await expect(readTriggerCases(folderWith({ "eval_queries.json": saved }))).rejects.toThrow(/json:2: .*UTF-8/);
+});

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { z } from "zod";
 import { messageOf, SkillhostError } from "../../error.js";
+import { lineAt } from "../../skill/finding.js";
 
 /** A request, and whether the skill should be chosen for it. */
 export interface TriggerCase {
@@ -75,6 +76,11 @@ async function readJson<Value>(path: string, schema: z.ZodType<Value>, example: 
     throw invalidEvals(path, "it must be a file of at most 1 MiB. Move long inputs to evals/files.");
   }
   const source = legacyHookDecode(await readFile(path), "utf-8");
+  const damage = source.indexOf("\ufffd");
+  if (damage >= 0) {
+    const cure = "Save the file with the UTF-8 encoding. If the mark itself is meant, write \\ufffd.";
+    throw invalidEvals(`${path}:${lineAt(source, damage)}`, `this line is not readable as UTF-8 text. ${cure}`);
+  }
   let json: unknown;
   try {
     json = JSON.parse(source);
