@@ -118,8 +118,8 @@ function diagnose(facts: Facts): Diagnosis {
   const { name, place, choice, call, status, chain, said, isPage, attempts } = facts;
   const says = (words: RegExp): boolean => !isPage && (words.test(said) || words.test(call?.responseBody ?? ""));
   const tries = attempts > 1 ? ` after ${attempts} tries` : "";
-  // DashScope words its limit on tokens a minute as OpenAI words an empty account.
-  const isThrottled = status === 429 && choice?.provider.name === "dashscope";
+  // DashScope and Gemini word their limits per minute as OpenAI words an empty account. Gemini adds when to retry.
+  const isThrottled = status === 429 && (choice?.provider.name === "dashscope" || says(/retry in \d/i));
 
   if (LoadAPIKeyError.isInstance(chain[0])) return ["key-missing", `${name} has no key`, ""];
   if (chain.includes(stalled) || timeoutCodes.test(chain.map(codeOf).join(" "))) {

@@ -58,6 +58,7 @@ test.each([
   ["--base-url", 400, "request (9000 tokens) exceeds the available context size (4096 tokens)", "context-overflow"],
   ["openai", 429, "You exceeded your current quota, please check your plan and billing details.", "quota-exceeded"],
   ["dashscope", 429, "You exceeded your current quota, please check your plan and billing details.", "rate-limited"],
+  ["openai", 429, "You exceeded your current quota. Please retry in 36.4s.", "rate-limited"],
   ["anthropic", 400, "Your credit balance is too low to access the Anthropic API.", "quota-exceeded"],
   ["deepseek", 402, "Insufficient Balance", "quota-exceeded"],
   ["openai", 404, "The model `m` does not exist or you do not have access to it.", "model-not-found"],
