@@ -3,7 +3,7 @@ import { mkdir, readdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import semver from "semver";
 import { SkillhostError } from "../../error.js";
-import { shortCause } from "../../workspace/dependencies/installer.js";
+import { shortCause, shortNpmWaits } from "../../workspace/dependencies/installer.js";
 import { changed, readArchive, unpackBytes } from "./archive.js";
 import type { Delivery, Errand } from "./fetched.js";
 import { runProgram } from "./program.js";
@@ -17,9 +17,7 @@ const flags = [
   "--json=false",
   "--no-update-notifier",
   "--loglevel=error",
-  // By itself npm waits 70 seconds between its tries, in silence, before it says that there is no network.
-  "--fetch-retry-mintimeout=500",
-  "--fetch-retry-maxtimeout=2000",
+  ...shortNpmWaits,
 ];
 
 /** Has the user's npm download one package's tarball. Nothing is installed, so no dependency comes and no script runs. */

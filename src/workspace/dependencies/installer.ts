@@ -29,6 +29,9 @@ export interface Report {
 
 const maxMinutes = 15;
 
+/** By itself npm waits 70 seconds between its tries, in silence, before it says that there is no network. */
+export const shortNpmWaits: readonly string[] = ["--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=3000"];
+
 /** Runs an installer on the host, with the user's own settings for it and no other variable. */
 export function runInstaller(
   [name = "", ...args]: readonly string[],

@@ -2,7 +2,7 @@ import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { SkillhostError } from "../../error.js";
-import { accessFailure, type Environment, runInstaller, type Setup, shortCause } from "./installer.js";
+import { accessFailure, type Environment, runInstaller, type Setup, shortCause, shortNpmWaits } from "./installer.js";
 import { nameOf } from "./packages.js";
 
 /**
@@ -69,9 +69,7 @@ export async function installNode(packages: readonly string[], setup: Setup): Pr
 
   const here = ["--global=false", "--workspaces=false"];
   const quiet = ["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"];
-  // With no network, npm would wait 70 seconds between its three tries.
-  const prompt = ["--fetch-retry-mintimeout=500", "--fetch-retry-maxtimeout=3000"];
-  const command = ["npm", "install", "--ignore-scripts", ...here, ...quiet, ...prompt];
+  const command = ["npm", "install", "--ignore-scripts", ...here, ...quiet, ...shortNpmWaits];
   const { ok, stderr } = await runInstaller(command, setup, { cwd: folder, env: inert });
   if (!ok) throw failure(stderr);
   return {
