@@ -7,9 +7,10 @@ import { statOf } from "./paths.js";
 // A sandbox does not say why a call failed, so the cause is read from what common programs print. A wrong guess costs
 // one sentence of advice, and gives nothing.
 const noNetwork =
-  /network is (?:unreachable|off)|name resolution|name or service not known|could not resolve|resolve host|nodename nor servname|ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED|connection refused|couldn't connect|failed to connect|fetch failed|dns error|UnknownHost/i;
-const readOnly = /read-only file system|EROFS|operation not permitted/i;
-const notFound = /no such file or directory|there is no file|file not found|ENOENT|permission denied|does not exist/i;
+  /network is (?:unreachable|off)|name resolution|name or service not known|could not resolve|resolve host|nodename nor servname|\b(?:ENOTFOUND|EAI_AGAIN|ENETUNREACH|ECONNREFUSED)\b|connection refused|couldn't connect|failed to connect|fetch failed|dns error|UnknownHost/i;
+const readOnly = /read-only file system|\bEROFS\b|operation not permitted/i;
+const notFound =
+  /no such file or directory|there is no file|file not found|\bENOENT\b|permission denied|does not exist/i;
 const secretName = /\b[A-Z][A-Z\d_]*_(?:KEY|TOKEN|SECRET|PASSWORD)\b/g;
 
 /** The folders outside the workspace that the lines with this complaint name, and that the command itself named. */
@@ -25,7 +26,7 @@ function outsidePaths(lines: readonly string[], complaint: RegExp, command: stri
 
 /** Whether a command's output complains that something could not be written. */
 export function failedToWrite(output: string): boolean {
-  return readOnly.test(output) || /permission denied|EACCES/i.test(output);
+  return readOnly.test(output) || /permission denied|\bEACCES\b/i.test(output);
 }
 
 /** What a command that failed in the sandbox seems to have lacked. */
