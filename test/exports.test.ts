@@ -65,9 +65,9 @@ test("a user's strict program compiles against the declarations, and sees nothin
   expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
 });
 
-test("importing the core loads no agent framework, server, database or parser", () => {
+test("importing the core loads no agent framework, server or database", () => {
   const hook = `export function resolve(name, context, next) {
-    if (/^(ai|@ai-sdk|langchain|@langchain|hono|@hono|kysely|libsql|pg|@modelcontextprotocol|@exodus)(\\/|$)/.test(name)) throw new Error("loaded " + name);
+    if (/^(ai|@ai-sdk|langchain|@langchain|hono|@hono|kysely|libsql|pg|@modelcontextprotocol)(\\/|$)/.test(name)) throw new Error("loaded " + name);
     return next(name, context);
   }`;
   const load = (entry) =>

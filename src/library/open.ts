@@ -4,7 +4,7 @@ import { SkillhostError } from "../error.js";
 import { shippedSkillsFolder, withHome } from "../places.js";
 import type { Scope } from "../skill/skill.js";
 import type { Finder } from "./finder.js";
-import type { SkillsFolder } from "./folder-source.js";
+import { folderSource, isArchive, type SkillsFolder } from "./folder-source.js";
 import type { EmbeddingOptions, Library } from "./library.js";
 import { Shelf } from "./shelf.js";
 import type { Lister, Listing } from "./source.js";
@@ -88,20 +88,20 @@ function checkOptions(options: LibraryOptions): void {
 
 async function placesFor(options: LibraryOptions): Promise<Place[]> {
   const { dirs, sources, standardDirs, projectDirs, userDirs, cwd = ".", shipped } = options;
-  const at = (scope: Scope, named: readonly Location[] | undefined, standard: readonly string[] = []) =>
+  const at = (scope: Scope, named: readonly Location[] | undefined, standard: readonly string[] = []): Place[] =>
     (named ?? standard).map((dir) => onDisk({ path: pathOf(dir, cwd), scope, named: named !== undefined }));
   const isRead = (named: unknown): boolean => standardDirs ?? (!dirs && (!sources || named !== undefined));
-  const places = await Promise.all([
+  const places = [
     ...at("project", dirs),
-    ...(sources ?? []).map((source, position) => placeOf(source, position, cwd)),
+    ...(await Promise.all((sources ?? []).map((source, position) => placeOf(source, position, cwd)))),
     ...(isRead(projectDirs) ? at("project", projectDirs, standardProjectDirs) : []),
     ...(isRead(userDirs) ? at("user", userDirs, standardUserDirs) : []),
     ...(shipped ? at("shipped", undefined, [shippedSkillsFolder]) : []),
-  ]);
+  ];
   return places.filter(({ path }, position) => !path || places.findIndex((other) => other.path === path) === position);
 }
 
-/** The code for each kind of source is loaded when one is met, which keeps `import "skillhost"` quick. */
+/** The code for each kind of source but a folder is loaded when one is met, which keeps `import "skillhost"` quick. */
 async function placeOf(source: Source, position: number, cwd: string): Promise<Place> {
   try {
     if (isLocation(source)) return onDisk({ path: pathOf(source, cwd), scope: "project", named: true });
@@ -126,8 +126,7 @@ async function placeOf(source: Source, position: number, cwd: string): Promise<P
 }
 
 /** What is at the path is asked on every reload: an archive may arrive, or be replaced, after the library opens. */
-async function onDisk(place: SkillsFolder): Promise<Place> {
-  const { folderSource, isArchive } = await import("./folder-source.js");
+function onDisk(place: SkillsFolder): Place {
   const { path, scope } = place;
   const folder = folderSource(place);
   let archive: Lister | undefined;
