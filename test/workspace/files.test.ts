@@ -50,6 +50,13 @@ test("FORMS.md finds forms.md, and a guessed path lists what exists", async () =
   expect((await call("read_skill_file", { skill_name: "demo", path: "../x" })).text).toContain("has: forms.md");
 });
 
+test("a guessed path is not answered with the skill's evals", async () => {
+  const { call } = await setting({ "skills/demo/forms.md": "fill", "skills/demo/evals/evals.json": "{}" });
+  const { text } = await call("run_skill_script", { skill_name: "demo", script: "fill" });
+  expect(text).toContain("has: forms.md");
+  expect(text).not.toContain("evals");
+});
+
 test("a 180 KB reference comes in pages that add up to the whole", async () => {
   const lines = Array.from({ length: 9000 }, (_, n) => `line ${n} 的内容`);
   const { call } = await setting({ "skills/demo/core/big.md": lines.join("\r\n") }, { outputLimit: 30_000 });

@@ -2,6 +2,7 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import { nearestNames } from "../../library/nearest.js";
+import { isEvalFile } from "../../skill/evals.js";
 import type { Skill } from "../../skill/skill.js";
 import { followLink } from "../../workspace/links.js";
 import { type Reach, reachOf } from "../../workspace/reach.js";
@@ -44,9 +45,10 @@ export function findFrom(reach: Reach, skill: Skill, path: string): SkillFile | 
   return findInSkill(skill, path) ?? followLink(reach, skill, path);
 }
 
-/** The files of a skill that come nearest to a wrong path. */
+/** The files of a skill that come nearest to a wrong path, less its evals. */
 export function holdingsOf(skill: Skill, wanted: string): Holdings {
-  return { skill: skill.name, ...suggestions(wanted, skill.files) };
+  const files = skill.files.filter((file) => !isEvalFile(file));
+  return { skill: skill.name, ...suggestions(wanted, files) };
 }
 
 /** All of these files, or if they are many, those nearest to a wrong path. */
