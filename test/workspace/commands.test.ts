@@ -80,6 +80,19 @@ test("run_skill_script takes arguments in the forms that models send", async () 
   expect((await run("notes.md", [])).text).toContain("not a script");
 });
 
+test("an option joined to its value stays one argument, and is named if the script fails", async () => {
+  const { call } = await setting({
+    ...demo,
+    "skills/demo/scripts/top.py": `import argparse\np = argparse.ArgumentParser()\np.add_argument("--top", type=int)\np.add_argument("--title")\nprint(p.parse_args().title)`,
+  });
+  const run = async (...args) => (await call("run_skill_script", { skill_name: "demo", script: "top.py", args })).text;
+  expect(await run("--top 3")).toMatch(
+    /unrecognized arguments: --top 3\n.*\n.*own item of args, such as \["--top","3"\]/,
+  );
+  expect(await run("--title", "--top 3")).toBe("--top 3");
+  expect(await run("--title", "two words", "--top", "x")).toMatch(/invalid int value: 'x'\n\[Exit code 2\]$/);
+});
+
 test("the python tool imports from a skill, and takes long code", async () => {
   const { call } = await setting(demo);
   const code = `from scripts.b import read\n#${"x".repeat(200_000)}\nprint(read('data.csv'))`;

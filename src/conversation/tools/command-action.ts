@@ -18,6 +18,8 @@ export interface CommandRequest extends CommandCall {
   readonly summary: string;
   readonly outputLimit: number;
   readonly seconds?: number;
+  /** Added to the result if the command exits with an error. */
+  readonly adviceOnFailure?: string;
 }
 
 function reportFailure(error: unknown): ToolResult {
@@ -57,6 +59,7 @@ export async function commandAction(
         wording.unprepared(powers.unprepared),
         wording.machineText(outcome, script?.skill.name),
         advice,
+        (outcome.exitCode !== 0 && !outcome.stopped && request.adviceOnFailure) || "",
       ),
       exitCode: outcome.exitCode,
       ...(outcome.exitCode !== 0 && { isError: true }),

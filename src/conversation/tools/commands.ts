@@ -76,6 +76,8 @@ export const runSkillScript: BuiltInTool = defineTool({
       text,
       summary: `${file.skill.name}: ${text}`,
       outputLimit: scope.outputLimit,
+      // An argument is never split for the model: it may be a user's text that only looks like an option.
+      adviceOnFailure: wording.joinedOption(args),
     };
     const plan = await throughLinks(reach, scope, () => planScript(reach, file, { args: allArgs }));
     return commandAction(reach, plan, request);

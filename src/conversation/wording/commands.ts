@@ -101,6 +101,14 @@ export function obstacleText(obstacle: Obstacle): string {
 /** For arguments in one string that cannot be split. */
 export const unbalancedArguments = "args has a quote that is not closed. Give args as a list of strings.";
 
+/** For `["--top 3"]`. A script's own error tends to print that just as it would `["--top", "3"]`. */
+export function joinedOption(args: readonly string[]): string {
+  const [, option, value] = args.map((arg) => /^(--?[a-z][\w-]{0,40}) +(\S.{0,80})$/iu.exec(arg)).find(Boolean) ?? [];
+  if (!option) return "";
+  const example = JSON.stringify([option, value]);
+  return `[An option and its value were given as one argument. If that is why it failed, call the tool again with each as its own item of args, such as ${example}.]`;
+}
+
 /** For a command that holds a character which no program can be given. */
 export const nulInCommand = "A command cannot hold a NUL character. Write it as an escape, such as \\0.";
 
