@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
-# Installs the package as users do, from a tarball and from a git URL, type-checks programs that use it, and runs the
-# main job and the README's program on the embedded model.
-# Usage: check-install.sh SCRATCH_FOLDER [--no-model]
+# Installs the package as users do, from a tarball and from a git URL, and type-checks programs that use it.
+# The tarball's install is left in SCRATCH_FOLDER/from-tarball.
+# Usage: check-install.sh SCRATCH_FOLDER
 set -euo pipefail
 repository=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$1
@@ -38,7 +38,8 @@ npm install --loglevel=error $(locked @types/node)
 cp "$repository/examples/agent.ts" .
 for entry in "" /agent /ai-sdk /openai /mcp /server /local /testing; do echo "import \"skillhost$entry\";"; done >entries.mjs
 cp entries.mjs entries.ts
-check_types agent.ts entries.ts
+sed -n '/^```ts$/,/^```$/{/^```/d;p}' node_modules/skillhost/README.md >readme.ts
+check_types agent.ts entries.ts readme.ts
 node entries.mjs
 
 echo "Types of every example, with the peers"
@@ -47,21 +48,3 @@ echo "Types of every example, with the peers"
   cp "$repository"/examples/*.ts .
   check_types ./*.ts
 )
-
-[ "${2:-}" != --no-model ] || exit 0
-cp node_modules/skillhost/examples/sales.csv .
-npx skillhost run "who are the top three sellers in sales.csv?" --model local/HuggingFaceTB/SmolLM2-1.7B-Instruct --json >turn.json
-node --input-type=module -e '
-  import assert from "node:assert/strict";
-  import { readFileSync } from "node:fs";
-  const { status, skills, answer } = JSON.parse(readFileSync("turn.json", "utf8"));
-  console.log(answer);
-  assert.deepEqual({ status, skills }, { status: "done", skills: ["data-analysis"] });
-  assert.match(answer, /Farid Haddad.*Bruno Silva.*Elena Petrova/s);
-'
-
-echo "The README's program"
-sed -n '/^```ts$/,/^```$/{/^```/d;p}' node_modules/skillhost/README.md | tee readme.ts >readme.mjs
-check_types readme.ts
-node readme.mjs | tee answer.txt
-grep -q "Farid Haddad" answer.txt
