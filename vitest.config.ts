@@ -1,5 +1,8 @@
 import { defineConfig } from "vitest/config";
 
+// Extra certificates slow every start of Node, and only the real models' tests connect to another machine.
+if (!process.env.REAL_MODEL) delete process.env.NODE_EXTRA_CA_CERTS;
+
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
