@@ -1,6 +1,6 @@
 import { defineConfig } from "vitest/config";
 
-// Extra certificates slow every start of Node, and only the real models' tests connect to another machine.
+// Extra certificates slow every start of Node, and here Node needs them only to fetch the real models.
 if (!process.env.REAL_MODEL) delete process.env.NODE_EXTRA_CA_CERTS;
 
 export default defineConfig({
