@@ -10,6 +10,7 @@ import { readHistory, turnKey } from "../conversation/history/history.js";
 import { type ChatMessage, modelMessages } from "../conversation/history/model-messages.js";
 import { checkChoice, checkShape, isRecord } from "../conversation/options.js";
 import { splitAttachments } from "../conversation/wording/attachments.js";
+import { replacedNote } from "../conversation/wording/going-back.js";
 import { guidedStep } from "../guided/index.js";
 import { isRefusal } from "../models/failure.js";
 import { sqliteStore } from "../store/sqlite.js";
@@ -20,6 +21,7 @@ import type { FileChange } from "../workspace/checkpoints/records.js";
 import type { UndoResult } from "../workspace/checkpoints/restore.js";
 import type { Remember } from "../workspace/grants/concern.js";
 import type { Workspace } from "../workspace/workspace.js";
+import { ownChanges, replacedBy, rewind, storedTurns } from "./going-back.js";
 import { Journal } from "./journal.js";
 import { checkIdle } from "./lease.js";
 import { closingResults, type Ending, loop, type Run } from "./loop.js";
@@ -80,14 +82,17 @@ function titleOf(message: string): string {
 }
 
 async function openRun(options: AgentOptions, store: TurnStore, id: string, request: Partial<Request>): Promise<Run> {
-  const stored = request.conversationId === undefined ? undefined : await store.read(id);
-  if (request.conversationId !== undefined && (!stored || stored.owner !== request.owner)) {
+  const found = request.conversationId === undefined ? undefined : await store.read(id);
+  if (request.conversationId !== undefined && (!found || found.owner !== request.owner)) {
     throw new SkillhostError(
       "conversation-not-found",
       `There is no conversation "${id}". Leave the id out to start one.`,
     );
   }
-  if (stored) checkIdle(stored);
+  if (found) checkIdle(found);
+  const { input, replaceFrom } = request;
+  const back = found && typeof input === "string" && replaceFrom !== undefined ? rewind(found, replaceFrom) : undefined;
+  const stored = back?.stored ?? found;
   const traits = await traitsOf(options.model, options.guided);
   const byModel = summarizeWith(options.model, (usage, ms) => conversation.recordUsage(usage, { ms, aside: true }));
   const library = request.library ?? options.library;
@@ -119,12 +124,14 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
   const journal = new Journal(store, conversation, stored, request.onEvent, {
     owner: request.owner,
     workspace: conversation.workspace.root,
-    title: !stored?.title && typeof request.input === "string" ? titleOf(request.input) : undefined,
+    title: (!stored?.title || replaceFrom === 1) && typeof input === "string" ? titleOf(input) : undefined,
+    ...(back && { keep: back.stored.messages.length }),
   });
   const run: Run = {
     options,
     conversation,
     journal,
+    replaced: back && (await replacedBy(store, conversation.workspace, back)),
     spent: { steps: 0, events: journal.events },
     step: traits.guided ? guidedStep : modelStep,
     signal: request.abortSignal,
@@ -136,11 +143,12 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
 
 /** Stores the user's message, or checks their answer against the approval that we ourselves stored. */
 async function accept(
-  { journal, conversation, delegate }: Run,
+  { journal, conversation, delegate, replaced }: Run,
   input: string | ApprovalAnswer,
 ): Promise<CallOptions["answer"]> {
   if (typeof input === "string") {
-    journal.emit({ type: "turn.started", conversationId: conversation.id });
+    journal.emit({ type: "turn.started", conversationId: conversation.id, ...(replaced && { replaced }) });
+    if (replaced?.files.length) conversation.tell(replacedNote(replaced.files));
     const messages: ModelMessage[] = [...closingResults(journal), await userMessage(conversation, input)];
     const from = journal.messages.length + messages.length;
     const subtask = delegate && (await namedSubtask(input, conversation.library, from));
@@ -158,21 +166,26 @@ async function accept(
 }
 
 /** The files that the turn has changed. One that began in this run and made no call with an effect has none. */
-async function filesChanged({ journal, conversation }: Run): Promise<FileChange[]> {
+async function filesChanged({ journal, conversation }: Run, store: TurnStore): Promise<FileChange[]> {
   const { events, messages } = journal;
   const signs = ["tool.started", "approval.answered", "turn.resumed"];
   const turn =
     events.some(({ type }) => signs.includes(type)) && turnKey(readHistory<ChatMessage>(messages, modelMessages));
-  return turn ? conversation.workspace.changes(turn) : [];
+  if (!turn) return [];
+  const changes = await conversation.workspace.changes(turn);
+  const start =
+    events.find(({ type }) => type === "turn.started") ?? (await storedTurns(store, conversation.id)).at(-1)?.[0];
+  const replaced = start?.type === "turn.started" && start.replaced;
+  return replaced ? ownChanges(conversation.workspace, changes, replaced) : changes;
 }
 
 /** Does the work of a turn, and stores how it ended. */
-async function conclude(run: Run, work: () => Promise<Ending>): Promise<Turn> {
+async function conclude(run: Run, store: TurnStore, work: () => Promise<Ending>): Promise<Turn> {
   const { journal } = run;
   const start = performance.now();
   const { answer, ...ending } = await work().catch(async (error: unknown) => {
     const code = codeOf(error) ?? "unknown";
-    await filesChanged(run);
+    await filesChanged(run, store);
     // Left in the history, a message that is too long, or that a filter refuses, would make every later request fail too.
     const withdrawn = (code === "context-overflow" || isRefusal(error)) && journal.messages.at(-1)?.role === "user";
     journal.emit({
@@ -186,7 +199,7 @@ async function conclude(run: Run, work: () => Promise<Ending>): Promise<Turn> {
     await (withdrawn ? journal.withdraw() : journal.save());
     throw error;
   });
-  const files = await filesChanged(run);
+  const files = await filesChanged(run, store);
   await journal.finish({ type: "turn.finished", ...ending, ...(files.length > 0 && { files }), ms: since(start) });
   return turnOf(run, { ...ending, answer });
 }
@@ -202,7 +215,7 @@ async function resume(run: Run, store: TurnStore): Promise<Turn> {
   journal.emit({ type: "turn.resumed", conversationId: conversation.id });
   // From this write on, a process that was only paused can add nothing.
   await journal.save();
-  return conclude(run, async () => {
+  return conclude(run, store, async () => {
     if (journal.progress.approval) return { status: "needs-approval", answer };
     return isAnswered(journal.messages) ? { status: "done", answer } : loop(run);
   });
@@ -213,7 +226,7 @@ async function takeTurn(run: Run, store: TurnStore, input: TurnInput): Promise<T
   try {
     if (isResume(input)) return await resume(run, store);
     const given = await accept(run, input);
-    return await conclude(run, () => loop(run, given));
+    return await conclude(run, store, () => loop(run, given));
   } finally {
     run.journal.unlock();
   }

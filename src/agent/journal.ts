@@ -18,6 +18,8 @@ import { Lease } from "./lease.js";
 import type { AgentEvent, AgentHappening } from "./turn.js";
 
 type JournalStore = Pick<TurnStore, "write" | "picture" | "isExclusive">;
+/** With `keep`, the conversation is given as it was before the messages that are to go. */
+type Opening = Labels & Pick<ConversationUpdate, "keep">;
 
 function eventOf({ type, ...details }: AgentHappening | Happening): AgentEvent {
   return { type, at: new Date().toISOString(), ...details } as AgentEvent;
@@ -43,8 +45,8 @@ export class Journal {
   readonly #firstState: ConversationState;
   /** The state as it is stored. */
   #stateText: string | undefined;
-  /** Those that have yet to be stored. */
-  #labels: Labels;
+  /** What only the first write stores. */
+  #opening: Opening;
   readonly #writes = new Queue();
   #lease: Lease | undefined;
   #isLeaseStored = false;
@@ -54,7 +56,7 @@ export class Journal {
     conversation: Conversation,
     stored?: Omit<StoredConversation, keyof ConversationSummary>,
     onEvent?: (event: AgentEvent) => void,
-    labels: Labels = {},
+    opening: Opening = {},
   ) {
     const { holder: _gone, ...progress } = stored?.progress ?? {};
     // An app's own store knows nothing of subtasks, and gives all messages as one list.
@@ -64,8 +66,8 @@ export class Journal {
     this.progress = progress;
     this.#revision = stored?.revision ?? 0;
     this.#firstState = stored?.state ?? conversation.state;
-    this.#stateText = stored && JSON.stringify(stored.state);
-    this.#labels = labels;
+    this.#stateText = stored && opening.keep === undefined ? JSON.stringify(stored.state) : undefined;
+    this.#opening = opening;
     this.#store = store;
     this.#conversation = conversation;
     this.#onEvent = onEvent;
@@ -189,7 +191,7 @@ export class Journal {
     const events = this.events.slice(this.#eventsStored);
     const stateText = JSON.stringify(state);
     await this.#store.write(this.#conversation.id, {
-      ...this.#labels,
+      ...this.#opening,
       ...update,
       progress: { ...(update.progress ?? this.progress), ...(holder && { holder }) },
       revision: this.#revision,
@@ -201,7 +203,7 @@ export class Journal {
     this.#isLeaseStored = holder !== undefined;
     this.#eventsStored += events.length;
     this.#stateText = stateText;
-    this.#labels = {};
+    this.#opening = {};
   }
 
   #add(event: AgentEvent): void {

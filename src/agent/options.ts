@@ -50,6 +50,8 @@ export interface RunOptions {
   readonly owner?: string;
   /** Replaces the agent's library, for a tenant's own skills. Pass it with every turn of the conversation. */
   readonly library?: Library;
+  /** @internal For a message: it takes the place of the turn of this number, from 1, and of all later ones. */
+  readonly replaceFrom?: number | undefined;
   /** Ends the turn, and any command in it, with the status `aborted`. */
   readonly abortSignal?: AbortSignal;
   /** Called with each event as it happens. */

@@ -12,9 +12,15 @@ export type TurnStatus = "done" | "needs-approval" | "limit" | "aborted" | "fail
 /** Which limit ended a turn. */
 export type Limit = "steps" | "tokens" | "output";
 
+/** The turns that left the history for an edit or a regeneration: how many, and the files that they changed. */
+export interface Replaced {
+  readonly turns: number;
+  readonly files: readonly (FileChange & { readonly changedAt?: number | undefined })[];
+}
+
 /** What the agent adds to its conversation's events. */
 export type AgentHappening =
-  | { type: "turn.started"; conversationId: string }
+  | { type: "turn.started"; conversationId: string; replaced?: Replaced }
   | { type: "turn.resumed"; conversationId: string }
   | { type: "subtask.started"; callId: string; task: string; skills: string[] }
   | { type: "approval.answered"; approvalId: string; approved: boolean }

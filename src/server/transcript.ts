@@ -1,4 +1,5 @@
 import type { LanguageModelUsage, ModelMessage } from "ai";
+import { eventsByTurn } from "../agent/going-back.js";
 import { type AgentEvent, endStatus, skillsUsed, type TurnStatus, totalUsage } from "../agent/turn.js";
 import { userWords } from "../conversation/history/model-messages.js";
 import { splitAttachments } from "../conversation/wording/attachments.js";
@@ -48,9 +49,7 @@ function endingOf(events: readonly AgentEvent[], answer: string): Pick<PastTurn,
 /** Rebuilds turns from the messages and events of one revision. */
 export function turnsOf({ messages, createdAt }: StoredConversation, stored: readonly AgentEvent[]): PastTurn[] {
   const exchanges = groups(messages, ({ role }) => role === "user");
-  const runs = groups(stored.map(clientEvent), ({ type }) => type === "turn.started").filter(
-    (events) => !events.some((event) => event.type === "turn.failed" && event.withdrawn),
-  );
+  const runs = eventsByTurn(stored.map(clientEvent));
   // History that a client brought with it comes first, and has no events.
   const imported = exchanges.length - runs.length;
   return exchanges.map(([asked, ...replies], index) => {

@@ -27,6 +27,9 @@ const questionSchema = z
     question: z.string().regex(/\S/, "it has no text"),
     conversationId: z.string().nullish().meta({ description: "Continues this conversation. Default: a new one." }),
     files: z.array(z.string()).max(100).optional().meta({ description: "Uploaded files to point the model to." }),
+    replaceFrom: z.int().min(1).optional().meta({
+      description: "To edit or regenerate: the question takes the place of this turn, from 1, and of all later ones.",
+    }),
   })
   .superRefine((body, context) => {
     // Other fields are ignored, but to ignore this one would quietly lose the conversation.
@@ -106,13 +109,16 @@ export function chatRoutes(service: Service): Routes {
       responses: turnResponses,
     }),
     (context) => {
-      const { question, conversationId, files } = context.req.valid("json");
+      const { question, conversationId, files, replaceFrom } = context.req.valid("json");
       if (files?.length && !conversationId) {
         const cure = "POST to /conversations, upload them there, and send its id.";
         throw new SkillhostError("input-invalid", `files needs a conversationId. ${cure}`);
       }
+      if (replaceFrom !== undefined && !conversationId) {
+        throw new SkillhostError("input-invalid", "replaceFrom needs the conversationId of the turn to replace.");
+      }
       const input = files?.length ? withAttachments(question, files) : question;
-      return take(service, context, { input, files, conversationId: conversationId ?? undefined });
+      return take(service, context, { input, files, replaceFrom, conversationId: conversationId ?? undefined });
     },
   );
 

@@ -78,6 +78,7 @@ export async function runTurn(own: Setting, job: TurnJob, { store, signal, send 
     const turn = await agent.run(job.input, {
       conversationId,
       owner: job.user,
+      replaceFrom: job.replaceFrom,
       abortSignal: signal,
       onText: (text) => pass(textDelta(text)),
       onEvent(event) {

@@ -10,7 +10,7 @@ import type { Taken } from "./idempotency.js";
 import { type Following, type NumberedPart, type TurnJob, turnContinues } from "./turns.js";
 
 /** A turn as a client asks for it. With no `conversationId` it starts a conversation, from `history` if there is one. */
-export interface TurnRequest extends Pick<TurnJob, "user" | "input" | "instructions" | "key"> {
+export interface TurnRequest extends Pick<TurnJob, "user" | "input" | "replaceFrom" | "instructions" | "key"> {
   readonly conversationId?: string | undefined;
   readonly history?: ModelMessage[];
   /** The files of the workspace that the input names. */
@@ -35,14 +35,14 @@ async function checkConversation(service: Service, id: string, { user, input, fi
 }
 
 async function admit(service: Service, request: TurnRequest): Promise<TurnJob> {
-  const { user, input, instructions, key, history, conversationId: given } = request;
+  const { user, input, replaceFrom, instructions, key, history, conversationId: given } = request;
   checkTokens(service, request);
   if (given !== undefined) await checkConversation(service, given, request);
   await checkRoomForTurn(service, user, given);
   const conversationId = given ?? (await startConversation(service, user, history));
   const { maxWorkspaceBytes, maxUserBytes, maxUserProcesses } = service.limits;
   const limits = { maxWorkspaceBytes, maxUserBytes, maxUserProcesses };
-  const job = { id: randomUUID(), conversationId, user, input, instructions, key, limits };
+  const job = { id: randomUUID(), conversationId, user, input, replaceFrom, instructions, key, limits };
   try {
     if (history?.length) await recordText(service, user, conversationId, Buffer.byteLength(JSON.stringify(history)));
     await service.turns.submit(job);

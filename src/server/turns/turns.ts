@@ -23,6 +23,8 @@ export interface TurnJob {
   readonly conversationId: string;
   readonly user: string;
   readonly input: TurnInput;
+  /** For a message: it takes the place of the turn of this number, from 1, and of all later ones. */
+  readonly replaceFrom?: number | undefined;
   /** The client's own system prompt. It follows the server's. */
   readonly instructions?: string;
   readonly key?: RequestKey | undefined;

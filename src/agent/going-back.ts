@@ -1,0 +1,112 @@
+// An edit or a regeneration replaces a conversation's history from one turn on. The files stay as they are, since
+// nobody has agreed to lose them, and the model is told which ones the replaced turns changed.
+import { join } from "node:path";
+import { readHistory, turnKey } from "../conversation/history/history.js";
+import { type ChatMessage, modelMessages } from "../conversation/history/model-messages.js";
+import type { Anchor } from "../conversation/history/state.js";
+import type { StoredConversation, TurnStore } from "../store/store.js";
+import { SkillhostError } from "../system/error.js";
+import { entryAt } from "../system/paths.js";
+import { byPath, type FileChange } from "../workspace/checkpoints/records.js";
+import type { Workspace } from "../workspace/workspace.js";
+import type { AgentEvent, Replaced } from "./turn.js";
+
+/** A conversation as it was before one of its turns, and what that leaves out. */
+export interface Rewind {
+  readonly stored: StoredConversation;
+  readonly turns: number;
+  /** The `turnKey` of the last of them. */
+  readonly lastTurn: string | undefined;
+}
+
+/** The events of each turn that is in the history, from all of a conversation's. Imported turns have none. */
+export function eventsByTurn(events: readonly AgentEvent[]): AgentEvent[][] {
+  const turns: AgentEvent[][] = [];
+  let current: AgentEvent[] | undefined;
+  for (const event of events) {
+    if (event.type === "turn.started") {
+      turns.splice(Math.max(0, turns.length - (event.replaced?.turns ?? 0)));
+      current = [];
+      turns.push(current);
+    }
+    current?.push(event);
+    if (current && event.type === "turn.failed" && event.withdrawn) {
+      turns.pop();
+      current = undefined;
+    }
+  }
+  return turns;
+}
+
+/** The same from the store, with only the events that start and end a turn. */
+export async function storedTurns(store: TurnStore, conversationId: string): Promise<AgentEvent[][]> {
+  const events: AgentEvent[] = [];
+  const types = ["turn.started", "turn.finished", "turn.failed"];
+  for await (const { event } of store.events({ conversationId, types })) events.push(event as AgentEvent);
+  return eventsByTurn(events);
+}
+
+/** Goes back to before the turn of this number, from 1. Undefined if that is the next turn anyway. */
+export function rewind(stored: StoredConversation, turn: number): Rewind | undefined {
+  const history = readHistory<ChatMessage>(stored.messages, modelMessages);
+  const questions = history.inputs.filter(({ call }) => !call);
+  if (turn === questions.length + 1) return undefined;
+  const question = questions[turn - 1];
+  if (!question) {
+    const message = `The conversation has ${questions.length} turns, so turn ${turn} cannot be replaced. Read it again.`;
+    throw new SkillhostError("conversation-conflict", message);
+  }
+  const input = history.inputs.indexOf(question);
+  const stays = (anchor: Anchor | undefined): boolean => !anchor || anchor.input < input;
+  const state = {
+    ...stored.state,
+    notes: stored.state.notes.filter(({ after }) => stays(after)),
+    stubs: stored.state.stubs?.filter(({ at }) => stays(at)),
+    // No message has this check, so `prepare` sees an edit, and a new turn, even where the same words are sent again.
+    seen: { input, check: "" },
+  };
+  return {
+    stored: {
+      ...stored,
+      messages: stored.messages.slice(0, question.message),
+      subtaskMessages: [],
+      progress: {},
+      state,
+    },
+    turns: questions.length - turn + 1,
+    lastTurn: turnKey(history),
+  };
+}
+
+function changedAt({ root }: Workspace, path: string): number | undefined {
+  return entryAt(join(root, path))?.ctimeMs;
+}
+
+/** What the turn that starts after a rewind records of those that it replaces. */
+export async function replacedBy(store: TurnStore, workspace: Workspace, back: Rewind): Promise<Replaced> {
+  const events = (await storedTurns(store, back.stored.id)).slice(-back.turns).flat();
+  const recorded = events.flatMap((event): readonly FileChange[] => {
+    if (event.type === "turn.started") return event.replaced?.files ?? [];
+    return event.type === "turn.finished" ? (event.files ?? []) : [];
+  });
+  // A turn that failed or was cut off has no event that lists its files.
+  const unlisted = back.lastTurn && events.at(-1)?.type !== "turn.finished" && (await workspace.changes(back.lastTurn));
+  const latest = new Map([...recorded, ...(unlisted || [])].map(({ path, change }) => [path, change]));
+  const files = [...latest].map(([path, change]) => ({ path, change, changedAt: changedAt(workspace, path) }));
+  return { turns: back.turns, files: files.sort(byPath) };
+}
+
+/**
+ * A turn's own changes, where it replaced others. Checkpoints know a turn by its place and words, so they add a
+ * regenerated turn to the one before it; and they miss a file that was written again with the same bytes.
+ */
+export function ownChanges(workspace: Workspace, changes: readonly FileChange[], { files }: Replaced): FileChange[] {
+  const own = new Map(changes.map((change) => [change.path, change]));
+  for (const { path, change, changedAt: before } of files) {
+    const now = changedAt(workspace, path);
+    if (now === before && (now !== undefined || own.get(path)?.change === "deleted")) own.delete(path);
+    else if (now !== undefined && !own.has(path))
+      own.set(path, { path, change: change === "added" ? change : "modified" });
+  }
+  return [...own.values()].sort(byPath);
+}
