@@ -18,6 +18,7 @@ import { conversationRoutes } from "./routes/conversations.js";
 import { fileRoutes } from "./routes/files.js";
 import { healthRoutes } from "./routes/health.js";
 import { infoRoutes } from "./routes/info.js";
+import { linkRoutes } from "./routes/links.js";
 import { countRequests, metricsRoutes } from "./routes/metrics.js";
 import { openApiRoutes } from "./routes/openapi.js";
 import { newRoutes, wrongMethod } from "./routes/routes.js";
@@ -79,6 +80,7 @@ export function createApp(options: ServerOptions): SkillApp {
     healthRoutes(service, () => isDraining),
   );
   app.route("/", consoleRoutes());
+  app.route("/", linkRoutes(service));
 
   // Only what is added above the guard is open to all.
   app.use(async (context, next) => {

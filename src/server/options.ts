@@ -32,6 +32,8 @@ export interface ServerOptions extends Omit<AgentOptions, "workspace" | "maxToke
   readonly store?: Store;
   /** Each conversation gets a folder in this one. Default: `server/workspaces` in skillhost's data folder. */
   readonly workspaces?: string;
+  /** Where browsers reach the app, with any path prefix, for links to files. Default: where the request came to. */
+  readonly publicUrl?: string;
   /** Conversations that have been idle for this long are deleted, with their files. Default: never. */
   readonly expireSeconds?: number;
   /** With PostgreSQL: how many turns this process runs at once; 0 leaves them to others. Default: 16. */
@@ -53,6 +55,15 @@ const mebibyte = 1024 * 1024;
 /** Whether callers are told apart. Otherwise there is one user, who need leave nothing for others. */
 export function hasUsers({ authenticate, token }: ServerOptions): boolean {
   return authenticate !== undefined || typeof token === "object";
+}
+
+/** `publicUrl`, checked. */
+export function publicUrlOf({ publicUrl }: Pick<ServerOptions, "publicUrl">): URL | undefined {
+  if (publicUrl === undefined) return undefined;
+  const url = URL.parse(publicUrl);
+  if (url && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname) return url;
+  const cure = "Write it like https://example.com/skills, with no password, query or #.";
+  throw new SkillhostError("option-invalid", `publicUrl (--public-url) is not an address to start links with. ${cure}`);
 }
 
 /** The limits, checked, with the defaults filled in. */
@@ -77,6 +88,7 @@ export function limitsOf(options: ServerOptions): Limits {
 /** Throws for an option that cannot work. */
 export function checkServerOptions(options: ServerOptions): void {
   checkAgentOptions(options);
+  publicUrlOf(options);
   checkCount("expireSeconds", options.expireSeconds);
   checkCount("reloadSeconds", options.reloadSeconds, 0);
   checkCount("slots", options.slots, 0);

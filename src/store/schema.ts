@@ -54,6 +54,8 @@ export interface Tables {
   };
   /** The sum of `disk_bytes` and `text_bytes` over an owner's conversations. */
   user_sizes: { owner: string; bytes: number };
+  /** Whoever has `key` may download the version of the file that has this SHA-256. */
+  file_links: { key: string; conversation_id: string; path: string; digest: string };
 }
 
 /** The conversations that `usage` lags behind. An index has this very condition, so a change needs a migration. */
@@ -142,6 +144,15 @@ export const migrations: Record<string, Migration> = {
           conversation_id text not null references conversations (id) on delete cascade,
           id text not null, media_type text not null, data text not null,
           primary key (conversation_id, id))`.execute(database);
+    },
+  },
+  "0006-chat-clients": {
+    async up(database) {
+      await sql`
+        create table file_links (
+          key text not null primary key,
+          conversation_id text not null references conversations (id) on delete cascade,
+          path text not null, digest text not null, unique (conversation_id, path, digest))`.execute(database);
     },
   },
 };

@@ -74,6 +74,7 @@ describe.runIf(needsPostgres())("on a server", () => {
       "0003-watched-turns",
       "0004-users",
       "0005-pictures",
+      "0006-chat-clients",
     ]);
   });
 

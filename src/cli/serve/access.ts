@@ -1,4 +1,5 @@
 import { checkAddress, defaultUser, type GuardOptions, hostsFor, httpGuard } from "../../adapters/http-guard.js";
+import { publicUrlOf, type ServerOptions } from "../../server/options.js";
 import { statOf } from "../../system/paths.js";
 import { wrongUsage } from "../failure.js";
 import { typedPath } from "../paths.js";
@@ -51,11 +52,12 @@ function tokensOf({ tokens: path }: AccessFlags): GuardOptions["token"] {
 }
 
 /** Who may call the service, from the flags and `SKILLHOST_TOKEN`. Throws for anything that cannot work. */
-export function accessOf(flags: AccessFlags): GuardOptions {
+export function accessOf(flags: AccessFlags): GuardOptions & Pick<ServerOptions, "publicUrl"> {
   const access = {
     token: tokensOf(flags),
     allowedHosts: hostsFor(flags.host, { allowedHosts: flags.allowHost }),
     allowedOrigins: flags.allowOrigin,
+    publicUrl: publicUrlOf(flags)?.href,
   };
   checkAddress(flags.host, access);
   // The app would say the same, but only after a model has been loaded.

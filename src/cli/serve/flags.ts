@@ -40,6 +40,7 @@ export interface AccessFlags {
   readonly tokens?: string;
   readonly allowOrigin?: string[];
   readonly allowHost?: string[];
+  readonly publicUrl?: string;
 }
 
 /** Longer than any use, and shorter than what a timer can count. */
@@ -102,6 +103,7 @@ function workOptions(command: Command): void {
 export function serveOptions(command: Command): void {
   accessOptions(command, new Option("--port <n>", "0 picks a free one").default(8080));
   command.option("--allow-origin <origin>", "let pages of this origin call the service; repeatable", repeated);
+  command.option("--public-url <url>", "where browsers reach it, for links to files (default: as requested)", filled);
   storageOptions(command, "a SQLite file, or a postgres:// URL (default: in skillhost's data folder)");
   command
     .option("--expire <age>", "delete conversations and their files once idle for 12h, 30d… (default: never)", age)

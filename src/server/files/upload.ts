@@ -19,6 +19,8 @@ export interface Upload {
   readonly body: AsyncIterable<Uint8Array>;
   /** From `Content-Length`. */
   readonly declaredBytes: number | undefined;
+  /** Fails with `path-taken` rather than replace anything. */
+  readonly onlyIfNew?: boolean;
 }
 
 const bytesBetweenCounts = 1024 * 1024;
@@ -112,7 +114,8 @@ async function moveIn(setting: Setting, upload: Upload, draft: string, bytes: nu
     checkSize(setting, bytes, { ...room, disk: Number.POSITIVE_INFINITY });
     const root = workspaceOf(setting, id);
     await mkdir(root, { recursive: true });
-    const move = (place: Buffer): Promise<boolean> =>
+    const move = async (place: Buffer): Promise<boolean> =>
+      !(upload.onlyIfNew && (await entryOf(place))) &&
       rename(draft, place).then(
         () => true,
         (error: unknown) => (["EISDIR", "ENOENT"].includes(codeOf(error) ?? "") ? false : Promise.reject(error)),

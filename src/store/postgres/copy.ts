@@ -23,6 +23,8 @@ const columns = sql.raw(
   "id, owner, title, workspace, created_at, updated_at, revision, message_count, event_count, progress",
 );
 const parts = ["states", "messages", "events"] as const;
+/** A store of an earlier version lacks these. */
+const laterParts = ["pictures", "file_links"] as const;
 
 /** The rows of a table, as lists in JSON. */
 function* batches(source: Snapshot, table: keyof Tables): Generator<string> {
@@ -115,7 +117,7 @@ export function copyStore(source: Snapshot, grants: readonly GrantRecord[], post
       await sql`set local idle_in_transaction_session_timeout to 0`.execute(target);
       const { present, newer } = await addConversations(target, source);
       for (const table of parts) await addParts(target, source, table);
-      if (source.has("pictures")) await addParts(target, source, "pictures");
+      for (const table of laterParts) if (source.has(table)) await addParts(target, source, table);
       await addKeys(target, source);
       const counts = await verified(target, source, present);
       const seeded = grants.length > 0 && (await seedGrants(postgres, target, grants)) ? grants.length : 0;
