@@ -2,7 +2,7 @@ import { isArchive, problemWithFolder } from "../library/folder-source.js";
 import type { Library } from "../library/library.js";
 import { type LibraryOptions, openLibrary } from "../library/open.js";
 import { type Diagnostic, formatDiagnostic } from "../skill/diagnostic.js";
-import { shippedSkillsFolder } from "../system/places.js";
+import { shippedSkillsFolder } from "../system/package-files.js";
 import { wrongUsage } from "./failure.js";
 import type { Interrupts } from "./interrupts.js";
 import type { LibraryFlags, ModelFlags } from "./options.js";

@@ -4,6 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Diagnostic } from "../skill/diagnostic.js";
 import type { Scope } from "../skill/skill.js";
 import { codeOf, messageOf } from "../system/error.js";
+import { cureForMissingFile, shippedSkillsFolder } from "../system/package-files.js";
 import { FolderSkill } from "./folder-skill.js";
 import { quarantineDiagnostic, quarantinedIn } from "./quarantine.js";
 import type { ListedSkill, Lister, Listing } from "./source.js";
@@ -91,6 +92,7 @@ export function problemWithFolder(path: string): Diagnostic | undefined {
 
 /** A shell takes the backslashes out of a Windows path that has no quotes, so only the drive is sure to be left. */
 function cureForMissing(path: string): string {
+  if (path === shippedSkillsFolder) return cureForMissingFile;
   const drive = /\/([a-z]):/i.exec(path)?.[1];
   return drive
     ? `Under WSL, write ${drive}:\\ as /mnt/${drive.toLowerCase()}/, and use forward slashes.`

@@ -3,8 +3,9 @@ import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Scope } from "../skill/skill.js";
 import { SkillhostError } from "../system/error.js";
+import { shippedSkillsFolder } from "../system/package-files.js";
 import { entryAt, isWithin, statOf } from "../system/paths.js";
-import { shippedSkillsFolder, withHome } from "../system/places.js";
+import { withHome } from "../system/places.js";
 import type { Finder } from "./finder.js";
 import { folderSource, isArchive, type SkillsFolder } from "./folder-source.js";
 import type { EmbeddingOptions, Library } from "./library.js";
@@ -100,7 +101,7 @@ async function placesFor(options: LibraryOptions): Promise<Place[]> {
       ? at("project", projectDirs, [...standardProjectDirs, ...enclosingDirs(resolve(cwd))])
       : []),
     ...(isRead(userDirs) ? at("user", userDirs, standardUserDirs) : []),
-    ...(shipped ? at("shipped", undefined, [shippedSkillsFolder]) : []),
+    ...(shipped ? at("shipped", [shippedSkillsFolder]) : []),
   ];
   return places.filter(({ path }, position) => !path || places.findIndex((other) => other.path === path) === position);
 }

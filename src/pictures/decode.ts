@@ -1,9 +1,10 @@
 // Anyone may have made a picture or a PDF. So each is decoded by WebAssembly in a process of its own, which has no
 // environment, is bounded in time and memory, and takes all its memory with it when it ends.
-import { fork } from "node:child_process";
+
+import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { availableParallelism } from "node:os";
-import { fileURLToPath } from "node:url";
+import { packageFile } from "../system/package-files.js";
 import { Queue } from "../system/queue.js";
 import { type Format, type Picture, sourceLimits } from "./picture.js";
 
@@ -64,14 +65,18 @@ const memoryPages = 16_384;
 const lanes = Array.from({ length: Math.min(4, availableParallelism()) }, () => new Queue());
 
 async function runDecoder(job: Job, timeoutMs: number): Promise<Report[]> {
-  const decoder = fork(fileURLToPath(new URL("../../dist/pictures/decoder.js", import.meta.url)), {
-    execArgv: [`--wasm-max-mem-pages=${memoryPages}`],
-    env: { ELECTRON_RUN_AS_NODE: "1" },
-    stdio: ["ignore", "ignore", "ignore", "ipc"],
-    serialization: "advanced",
-    timeout: timeoutMs,
-    killSignal: "SIGKILL",
-  });
+  // Not `fork`, whose program Turbopack would take for a module to bundle.
+  const decoder = spawn(
+    process.execPath,
+    [`--wasm-max-mem-pages=${memoryPages}`, packageFile("dist/pictures/decoder.js")],
+    {
+      env: { ELECTRON_RUN_AS_NODE: "1" },
+      stdio: ["ignore", "ignore", "ignore", "ipc"],
+      serialization: "advanced",
+      timeout: timeoutMs,
+      killSignal: "SIGKILL",
+    },
+  );
   const reports: Report[] = [];
   const stages = new Set<string>();
   decoder.on("message", (report: Report | "ready" | "done") => {

@@ -1,10 +1,6 @@
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import envPaths from "env-paths";
-
-/** The folder of the skills that come with the package. */
-export const shippedSkillsFolder: string = fileURLToPath(new URL("../../skills", import.meta.url));
 
 /** Holds what cannot be made again: conversations and grants. */
 export function dataFolder(): string {

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync
 import { dirname, join, relative } from "node:path";
 import { afterEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { openLibrary } from "../../src/library/open.js";
-import { shippedSkillsFolder } from "../../src/system/places.js";
+import { shippedSkillsFolder } from "../../src/system/package-files.js";
 import { collectChanges, openCopy } from "../../src/workspace/commands/copies.js";
 import { OutputCapture } from "../../src/workspace/commands/output.js";
 import { guardedPaths, isWide } from "../../src/workspace/files/guarded.js";

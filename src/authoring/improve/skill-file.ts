@@ -3,8 +3,9 @@ import { sep } from "node:path";
 import { homeFolder } from "../../skill/plugin.js";
 import type { Skill } from "../../skill/skill.js";
 import { SkillhostError } from "../../system/error.js";
+import { shippedSkillsFolder } from "../../system/package-files.js";
 import { isWithin } from "../../system/paths.js";
-import { cacheFolder, shippedSkillsFolder } from "../../system/places.js";
+import { cacheFolder } from "../../system/places.js";
 import { readText, writeText } from "../../workspace/files/access.js";
 
 /** A change to one file, which nothing has written yet. */

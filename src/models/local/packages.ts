@@ -21,7 +21,7 @@ export interface LazyPackage {
 /** Imports the app's own copy of a package, or else ours, which is installed into the cache on first use. */
 export async function importPackage<Module>(wanted: LazyPackage, setup: Setup): Promise<Module> {
   const entry = findOwnCopy(wanted.name) ?? findEntry(wanted.name, await installPackage(wanted, setup));
-  return import(pathToFileURL(entry).href);
+  return import(/* webpackIgnore: true */ pathToFileURL(entry).href);
 }
 
 /** The folder of our copy of a package. It exists only once it is complete. */

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { delimiter, dirname } from "node:path";
-import { fileURLToPath } from "node:url";
+import { packageFile } from "../../system/package-files.js";
 import type { Backend, Instance } from "../backend.js";
 import { bubblewrapProblem } from "../bubblewrap/bubblewrap.js";
 import { KeptLinks, layOut } from "../bubblewrap/mounts.js";
@@ -66,8 +66,7 @@ function wrap(command: Command, policy: Policy, gatePort: number, links: KeptLin
   const mounts = process.platform === "linux" ? layOut(seen, command.env, links) : undefined;
   const files = mounts ? linuxRules(mounts) : macRules(command, seen);
   const script = commandScript(withHiddenLine(command), policy, mounts ?? []);
-  // By way of the package's root, so that the compiled file is found from the sources too.
-  const launcher = fileURLToPath(new URL("../../../dist/sandbox/runtime/launcher.js", import.meta.url));
+  const launcher = packageFile("dist/sandbox/runtime/launcher.js");
   const env = launcherEnvironment({ files, script, ...(policy.network !== "all" && { gatePort }) });
   return { argv: [process.execPath, launcher], cwd: command.cwd, env, release: () => links.restore() };
 }

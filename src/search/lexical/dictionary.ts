@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { messageOf } from "../../system/error.js";
+import { cureForMissingFile, packageFile } from "../../system/package-files.js";
 import { stopWords } from "./stop-words.js";
 import { simplify } from "./terms.js";
 
@@ -64,9 +63,9 @@ function firstLineFrom(lines: Buffer, word: Buffer): string {
 /** A bundler may leave the file behind. Search then still works, by the words that are shared as they stand. */
 function readDictionary(): Buffer {
   try {
-    return readFileSync(join(fileURLToPath(import.meta.url), "../../../../data/chinese-english.txt"));
+    return readFileSync(packageFile("data/chinese-english.txt"));
   } catch (error) {
-    const cure = "Chinese requests will find fewer English skills. Deploy skillhost's data folder with the app.";
+    const cure = `Chinese requests will find fewer English skills. ${cureForMissingFile}`;
     process.emitWarning(`The Chinese dictionary cannot be read: ${messageOf(error)}. ${cure}`, "SkillhostWarning");
     return Buffer.alloc(0);
   }

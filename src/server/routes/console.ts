@@ -3,10 +3,8 @@ import type { Context } from "hono";
 import { routePath } from "hono/route";
 import { getMimeType } from "hono/utils/mime";
 import { SkillhostError } from "../../system/error.js";
+import { packageFile } from "../../system/package-files.js";
 import { newRoutes, type Routes } from "./routes.js";
-
-/** The same folder whether this file runs from src/ or from dist/. */
-const folder = new URL("../../../dist/console/", import.meta.url);
 
 /** Only the console's own script runs, and nothing in the page can reach another server. Previews are data: URLs. */
 const policy = [
@@ -21,7 +19,7 @@ const policy = [
 ].join("; ");
 
 async function send(context: Context, path: string, cacheControl: string): Promise<Response> {
-  const text = await readFile(new URL(path, folder), "utf8").catch(() => {
+  const text = await readFile(packageFile(`dist/console/${path}`), "utf8").catch(() => {
     const cure = "Reload the page, or in a checkout run `npm run build`.";
     throw new SkillhostError("file-not-found", `The console has no file ${path}. ${cure}`);
   });

@@ -1,6 +1,6 @@
 import { createRoute } from "@hono/zod-openapi";
 import { namesOf } from "../../adapters/ai-sdk/dialect.js";
-import { version } from "../../system/version.js";
+import { version } from "../../system/package-files.js";
 import { openWorkspace } from "../../workspace/workspace.js";
 import type { Service } from "../service.js";
 import { failures, json, newRoutes, type Routes } from "./routes.js";

@@ -1,5 +1,4 @@
-import { createRequire } from "node:module";
-import type { Document } from "yaml";
+import { type Document, isMap, isScalar, parseDocument, visit } from "yaml";
 import { messageOf } from "../../system/error.js";
 import { hasUnquotedColon, simpleEntry } from "./simple-yaml.js";
 
@@ -8,31 +7,22 @@ export type YamlMap =
   | { readonly entries: readonly [string, unknown][]; readonly repeatedKey?: boolean }
   | { readonly entries?: undefined; readonly cause: string; readonly explosive?: boolean };
 
-let loaded: typeof import("yaml") | undefined;
-
-/** The `yaml` package. It is loaded on first use, since most libraries open without it. */
-export function yamlPackage(): typeof import("yaml") {
-  loaded ??= createRequire(import.meta.url)("yaml") as typeof import("yaml");
-  return loaded;
-}
-
 /** Reads lines as a YAML map. */
 export function readYamlMap(lines: readonly string[]): YamlMap {
   const simple = simpleEntry(lines);
   if (simple) return { entries: [simple] };
   if (lines.length === 1 && hasUnquotedColon(lines[0] ?? "")) return { cause: 'A value has ": " and no quotes' };
-  const library = yamlPackage();
   // The package makes an Error of every fault, and their stack traces take most of its time on a malformed text.
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;
   try {
     // The package's own search for repeated keys takes quadratic time.
     const options = { prettyErrors: false, logLevel: "error", uniqueKeys: false } as const;
-    const document = library.parseDocument(`${lines.join("\n")}\n`, options);
+    const document = parseDocument(`${lines.join("\n")}\n`, options);
     const [error] = document.errors;
     if (error) return { cause: error.message };
     if (document.contents === null) return { entries: [] };
-    if (!library.isMap(document.contents)) return { cause: 'Expected "key: value"' };
+    if (!isMap(document.contents)) return { cause: 'Expected "key: value"' };
     const map: Record<string, unknown> = document.toJS();
     // An alias inside its own anchor makes a cycle, which would crash whoever prints the skill. This throws on one.
     JSON.stringify(map);
@@ -46,7 +36,6 @@ export function readYamlMap(lines: readonly string[]): YamlMap {
 }
 
 function repeatsAKey(document: Document): boolean {
-  const { visit, isScalar } = yamlPackage();
   let repeats = false;
   visit(document, {
     Map(_, { items }) {

@@ -1,10 +1,10 @@
+import { isMap, LineCounter, parseDocument } from "yaml";
 import { messageOf } from "../../system/error.js";
 import { type Finding, failure } from "../finding.js";
 import { splitEntries } from "../frontmatter/entries.js";
 import { splitAtFences } from "../frontmatter/fences.js";
 import type { Field } from "../frontmatter/read.js";
 import { simpleEntry } from "../frontmatter/simple-yaml.js";
-import { yamlPackage } from "../frontmatter/yaml.js";
 import { maxFrontmatterBytes } from "../limits.js";
 
 /** The top-level keys of a frontmatter. Every scalar is the text that was written: `1.0` is "1.0". */
@@ -77,8 +77,7 @@ function asText(value: unknown, lines: readonly string[]): unknown {
 }
 
 function parsedFields(source: string): Checked<Fields> {
-  const library = yamlPackage();
-  const lineCounter = new library.LineCounter();
+  const lineCounter = new LineCounter();
   const lineAt = (offset: number): number => lineCounter.linePos(Math.min(offset, source.length - 1)).line + 1;
   try {
     const options = {
@@ -88,7 +87,7 @@ function parsedFields(source: string): Checked<Fields> {
       prettyErrors: false,
       logLevel: "error",
     } as const;
-    const document = library.parseDocument(source, { ...options, lineCounter });
+    const document = parseDocument(source, { ...options, lineCounter });
     const [error] = document.errors;
     const mistyped = error && /^[\w-]+(?:：|:[\u00a0\u3000])/m.exec(source);
     if (mistyped) {
@@ -97,7 +96,7 @@ function parsedFields(source: string): Checked<Fields> {
     }
     if (error) return invalid(lineAt(error.pos[0]), error.message, error.code);
     if (document.contents === null) return { value: new Map() };
-    if (!library.isMap(document.contents)) {
+    if (!isMap(document.contents)) {
       return refuse("yaml-invalid", firstLine, 'the frontmatter is not a map. Write each field as "key: value".');
     }
     const values: Record<string, unknown> = document.toJS();

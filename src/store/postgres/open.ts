@@ -1,6 +1,7 @@
 import { Kysely, PostgresDialect, sql } from "kysely";
-import pg from "pg";
+import type { Pool } from "pg";
 import { SkillhostError } from "../../system/error.js";
+import { importPg } from "../../system/peer.js";
 import { migrate, type Tables } from "../schema.js";
 import { sqlStore } from "../sql.js";
 import { sqlWriter } from "../sql-write.js";
@@ -31,7 +32,8 @@ const connectTimeoutMs = 10_000;
 // A process that is paused within a transaction must not keep its locks from the one that takes over.
 const session = `set search_path to ${ownSchema}; set idle_in_transaction_session_timeout to '10s'`;
 
-function poolFor(url: string): pg.Pool {
+async function poolFor(url: string): Promise<Pool> {
+  const { default: pg } = await importPg();
   // A lost connection fails its next query, which says so. As an event with no listener it would end the process.
   const ignore = (): undefined => undefined;
   const pool = new pg.Pool({
@@ -57,7 +59,7 @@ async function checkEncoding(database: ServiceDatabase, place: string): Promise<
 
 /** Connects and migrates. Processes that start together wait for one lock, so only the first migrates. */
 export async function openPostgres(url: string, place: string): Promise<Opened> {
-  const dialect = new PostgresDialect({ pool: poolFor(url) });
+  const dialect = new PostgresDialect({ pool: await poolFor(url) });
   const database = new Kysely<ServiceTables>({ dialect });
   try {
     await checkEncoding(database, place);

@@ -1,14 +1,7 @@
 import { codeOf, messageOf, SkillhostError } from "../../system/error.js";
-import { missingPeer } from "../../system/peer.js";
 import { lazyStore } from "../lazy.js";
 import type { Store } from "../store.js";
 import type { Opened } from "./open.js";
-
-/** For the import of `pg` or `pg-boss`. */
-export const missingPostgres: (cause: unknown) => never = missingPeer(
-  "PostgreSQL needs an optional package",
-  "pg@8 pg-boss@12",
-);
 
 /** After a bare /, # or ? in a password, its parts are read as the host and the path, which messages show. */
 function hasStrayPassword({ pathname, search, hash }: URL): boolean {
@@ -62,7 +55,6 @@ export class Postgres {
 
   #open(): Promise<Opened> {
     this.#opened ??= import("./open.js")
-      .catch(missingPostgres)
       .then(({ openPostgres }) => openPostgres(this.url, this.place))
       .catch((error: unknown) => {
         this.#opened = undefined;

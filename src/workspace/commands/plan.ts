@@ -1,9 +1,10 @@
 // From what the model asked for to the line that a shell is given, in which a skill's files are found as written.
+
 import { basename, isAbsolute, join, resolve } from "node:path";
 import { join as joinWords, quote } from "shlex";
 import { SkillhostError } from "../../system/error.js";
+import { shippedSkillsFolder } from "../../system/package-files.js";
 import { entryAt, isWithin, realPathOf, statOf } from "../../system/paths.js";
-import { shippedSkillsFolder } from "../../system/places.js";
 import { locateForWriting, type Reach } from "../files/reach.js";
 import { folderOf, placeOf, type SkillFile } from "../files/skill-file.js";
 import type { PrivateFolder } from "../private-folder.js";

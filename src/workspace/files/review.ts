@@ -1,9 +1,10 @@
 // Nothing is put in the workspace to keep commands from making a skills folder, a lock file or a repository. Instead,
 // what they made of those is looked at afterwards: skills wait for the user's yes, and repositories are disarmed.
+
 import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { fileURLToPath } from "node:url";
 import { endLease, type Lease, quarantine, readLease, writeLease } from "../../library/quarantine.js";
+import { packageFile } from "../../system/package-files.js";
 import { attempt, entryAt, isWithin, statOf } from "../../system/paths.js";
 import { privateFoldersRoot } from "../private-folder.js";
 import { inFolder } from "./access.js";
@@ -89,8 +90,7 @@ export class Review {
       closed,
     };
     this.#file = writeLease(this.#lease);
-    // By way of the package's root, so that the compiled file is found from the sources too.
-    const program = fileURLToPath(new URL("../../../dist/workspace/files/review-orphan.js", import.meta.url));
+    const program = packageFile("dist/workspace/review-orphan.js");
     this.whenOrphaned = ["/usr/bin/env", "ELECTRON_RUN_AS_NODE=1", process.execPath, program, this.#file];
   }
 

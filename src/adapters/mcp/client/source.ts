@@ -1,9 +1,9 @@
 import type { Client } from "@modelcontextprotocol/client";
 import type { Skill, SkillResourceEntry, SkillsClient } from "@modelcontextprotocol/client/ext/skills";
+import { parse } from "yaml";
 import { checkLimits } from "../../../library/sources/contents.js";
 import type { SkillFiles, SkillSource, SourceEntry } from "../../../library/sources/contract.js";
 import { refusedEntry } from "../../../library/sources/definition.js";
-import { yamlPackage } from "../../../skill/frontmatter/yaml.js";
 import { messageOf, SkillhostError } from "../../../system/error.js";
 
 const filesAtOnce = 8;
@@ -61,7 +61,7 @@ export function mcpSource(client: Client, options: McpSourceOptions): SkillSourc
 async function readerOf(client: Client): Promise<SkillsClient> {
   const { SkillsClient, SKILLS_EXTENSION_ID } = await import("@modelcontextprotocol/client/ext/skills");
   // The SDK's own parser reads only a part of YAML, and would refuse what a server in another language lists.
-  const parseFrontmatter = (text: string): Record<string, unknown> => yamlPackage().parse(text, { logLevel: "error" });
+  const parseFrontmatter = (text: string): Record<string, unknown> => parse(text, { logLevel: "error" });
   const reader = new SkillsClient(client, { skipInvalid: true, parseFrontmatter });
   if (reader.supported) return reader;
   const message = client.getServerCapabilities()

@@ -8,7 +8,7 @@ import { serverInstructions } from "../../../conversation/wording/mcp-server.js"
 import { Watch } from "../../../library/watch.js";
 import { type Diagnostic, formatDiagnostic } from "../../../skill/diagnostic.js";
 import { messageOf } from "../../../system/error.js";
-import { version } from "../../../system/version.js";
+import { version } from "../../../system/package-files.js";
 import { checkAddress, defaultUser, type Guard, hostsFor, httpGuard, refusal } from "../../http-guard.js";
 import { listenOn } from "../../http-listen.js";
 import { type Catalogs, Connection, conversationOptions } from "./connection.js";

@@ -4,6 +4,7 @@ import { forStore, type ServiceDatabase } from "../../../store/postgres/open.js"
 import type { Postgres } from "../../../store/postgres/postgres.js";
 import { deleteConversation, sqlStore } from "../../../store/sql.js";
 import { lockUsage } from "../../../store/usage.js";
+import { importPgBoss } from "../../../system/peer.js";
 import type { Setting } from "../../service.js";
 import { claimKey } from "../idempotency.js";
 import {
@@ -46,7 +47,7 @@ export async function joinCluster(setting: Setting, postgres: Postgres): Promise
   const worker = new Worker(setting, postgres);
   const leaving = new AbortController();
   const followers = new Followers(postgres, leaving.signal);
-  const queue = new TurnQueue(postgres.url, report);
+  const queue = new TurnQueue(await importPgBoss(), postgres.url, report);
   let isDraining = false;
 
   function hear(news?: News): void {

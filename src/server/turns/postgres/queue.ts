@@ -1,8 +1,10 @@
-import { fromKysely, PgBoss } from "pg-boss";
+import type { PgBoss } from "pg-boss";
 import { keepAlive, type ServiceDatabase } from "../../../store/postgres/open.js";
 import { queueSchema } from "../../../store/postgres/schema.js";
 import type { TurnJob } from "../turns.js";
 import { type Attempt, type News, newsChannel } from "./rows.js";
+
+type PgBossPackage = typeof import("pg-boss");
 
 const queueName = "turns";
 const day = 86_400;
@@ -18,11 +20,13 @@ type Handler = (attempt: Attempt, lost: AbortSignal, safeMs: number) => Promise<
 /** Our use of pg-boss, which orders turns, hands each to one worker, and takes it back from a silent one. */
 export class TurnQueue {
   readonly #boss: PgBoss;
+  readonly #fromKysely: PgBossPackage["fromKysely"];
   /** pg-boss's ids of the slots that have no turn, the longest idle first. */
   readonly #idle = new Set<string>();
   #listener: { close(): Promise<void> } | undefined;
 
-  constructor(url: string, report: (error: unknown) => void) {
+  constructor({ PgBoss, fromKysely }: PgBossPackage, url: string, report: (error: unknown) => void) {
+    this.#fromKysely = fromKysely;
     this.#boss = new PgBoss({
       connectionString: url,
       application_name: "skillhost-queue",
@@ -64,7 +68,7 @@ export class TurnQueue {
     heartbeatSeconds: number,
     ahead: number,
   ): Promise<void> {
-    const db = fromKysely(transaction);
+    const db = this.#fromKysely(transaction);
     await this.#boss.send(queueName, {}, { id, singletonKey: conversationId, heartbeatSeconds, priority: -ahead, db });
   }
 

@@ -1,4 +1,4 @@
-import { missingPostgres, type Postgres } from "../../../store/postgres/postgres.js";
+import type { Postgres } from "../../../store/postgres/postgres.js";
 import type { Setting } from "../../service.js";
 import { checkVolume } from "../../volume.js";
 import { shuttingDown, type Turns } from "../turns.js";
@@ -16,7 +16,6 @@ export function clusterTurns(setting: Setting, postgres: Postgres): Turns {
   function joined(): Promise<Turns> {
     if (draining && !joining) return Promise.reject(shuttingDown());
     joining ??= import("./cluster.js")
-      .catch(missingPostgres)
       .then(async ({ joinCluster }) => {
         await checkVolume(setting.store, setting.workspaces);
         return joinCluster(setting, postgres);
