@@ -5,6 +5,11 @@ import type { Library } from "./library.js";
 const pausePerPass = 19;
 const longestPauseMs = 120_000;
 
+/** The milliseconds to wait after a reload. A source that hangs until it times out must not put off the next for long. */
+export function pauseAfter(seconds: number, tookMs: number): number {
+  return Math.max(seconds * 1000, Math.min(tookMs * pausePerPass, longestPauseMs));
+}
+
 interface Watched {
   readonly library: Library;
   readonly onChange: () => void;
@@ -21,8 +26,7 @@ export class Watch {
     const pass = async (): Promise<void> => {
       const start = performance.now();
       await this.#pass(onError);
-      // A source that hangs until it times out must not put off the next pass for long.
-      const pause = Math.max(seconds * 1000, Math.min((performance.now() - start) * pausePerPass, longestPauseMs));
+      const pause = pauseAfter(seconds, performance.now() - start);
       if (this.#timer) this.#timer = setTimeout(pass, pause).unref();
     };
     this.#timer = setTimeout(pass, seconds * 1000).unref();

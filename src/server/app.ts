@@ -7,11 +7,11 @@ import { Computer } from "../workspace/computer.js";
 import { startExpiry } from "./expiry.js";
 import { type Failure, failureOf, failureResponse } from "./failures.js";
 import { startHousekeeping, tallyUsage } from "./housekeeping.js";
+import { commonLibrary, keepReloading } from "./libraries.js";
 import { startMetrics } from "./metrics.js";
 import { openaiErrors, openaiHeaders } from "./openai/errors.js";
 import { openaiRoutes } from "./openai/routes.js";
 import type { ServerOptions } from "./options.js";
-import { keepReloading } from "./reloading.js";
 import { chatRoutes } from "./routes/chat.js";
 import { consoleRoutes } from "./routes/console.js";
 import { conversationRoutes } from "./routes/conversations.js";
@@ -104,7 +104,7 @@ export function createApp(options: ServerOptions): SkillApp {
   const stopHousekeeping = startHousekeeping(service);
 
   async function ready(): Promise<void> {
-    for (const name of options.pinned ?? []) await options.library.load(name);
+    for (const name of options.pinned ?? []) await commonLibrary(options)?.load(name);
     await service.store.list({ limit: 1 });
     checkWorkspaces(service.workspaces);
     await service.turns.ready?.();

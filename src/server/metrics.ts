@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram, Registry } from "@prometheus-io/client";
 import type { AgentEvent } from "../agent/turn.js";
+import { commonLibrary } from "./libraries.js";
 import type { Setting } from "./service.js";
 import type { Turns } from "./turns/turns.js";
 
@@ -32,7 +33,7 @@ function gauge(registry: Registry, name: string, help: string, read: () => numbe
   const metric: Gauge = new Gauge({ name, help, registers: [registry], collect: async () => metric.set(await read()) });
 }
 
-function eventCounter(registry: Registry): (event: AgentEvent) => void {
+function eventCounter(registry: Registry, mostLabels: number): (event: AgentEvent) => void {
   const turns = counter(registry, "turns", "Turns that ended", "status");
   const turnTime = timer(registry, "turn", "Time from a turn's start to its end");
   const modelTime = timer(registry, "model_request", "Time of a request that the model answered");
@@ -45,7 +46,7 @@ function eventCounter(registry: Registry): (event: AgentEvent) => void {
   const labelled = new Set<string>();
 
   function labelOf(skill: string): string {
-    if (labelled.size < mostSkillLabels) labelled.add(skill);
+    if (labelled.size < mostLabels) labelled.add(skill);
     return labelled.has(skill) ? skill : "(other)";
   }
 
@@ -84,12 +85,15 @@ function eventCounter(registry: Registry): (event: AgentEvent) => void {
 /** Starts counting the turns that this process runs, in a registry of its own. A worker need not have `turns`. */
 export function startMetrics(setting: Setting, turns?: Pick<Turns, "inFlight">): Metrics {
   const registry = new Registry();
-  const { library } = setting.options;
+  const library = commonLibrary(setting.options);
   const requests = counter(registry, "http_requests", "HTTP requests", "method", "route", "status");
   const requestTime = timer(registry, "http_request", "Time until a response's headers", "method", "route");
-  setting.observers.add(eventCounter(registry));
-  gauge(registry, "skillhost_skills", "Skills in the library", () => library.skills.length);
-  gauge(registry, "skillhost_diagnostics", "Diagnostics of the library", () => library.diagnostics.length);
+  // Any user can read the metrics, so they name no skill that another user may have for their own.
+  setting.observers.add(eventCounter(registry, library ? mostSkillLabels : 0));
+  if (library) {
+    gauge(registry, "skillhost_skills", "Skills in the library", () => library.skills.length);
+    gauge(registry, "skillhost_diagnostics", "Diagnostics of the library", () => library.diagnostics.length);
+  }
   gauge(registry, "process_resident_memory_bytes", "Resident memory", () => process.memoryUsage.rss());
   if (turns) {
     // This may ask the database, and the other metrics matter most while that is down.

@@ -2,6 +2,7 @@ import type { GuardOptions } from "../adapters/http-guard.js";
 import { type AgentOptions, checkAgentOptions } from "../agent/options.js";
 import type { AgentEvent } from "../agent/turn.js";
 import { checkCount } from "../conversation/options.js";
+import type { Library } from "../library/library.js";
 import { postgresOf } from "../store/postgres/postgres.js";
 import type { Store } from "../store/store.js";
 import { SkillhostError } from "../system/error.js";
@@ -27,7 +28,12 @@ export interface Limits {
 }
 
 /** What `createApp` accepts: the agent's options, and the service's own. */
-export interface ServerOptions extends Omit<AgentOptions, "workspace" | "maxTokens">, GuardOptions, Partial<Limits> {
+export interface ServerOptions
+  extends Omit<AgentOptions, "library" | "workspace" | "maxTokens">,
+    GuardOptions,
+    Partial<Limits> {
+  /** The skills of all users, or a function that gives one user's. That is called for each turn and request. */
+  readonly library: Library | ((user: string) => Library | Promise<Library>);
   /** Default: `server/conversations.db` in skillhost's data folder. All apps on one `postgresStore` are one service. */
   readonly store?: Store;
   /** Each conversation gets a folder in this one. Default: `server/workspaces` in skillhost's data folder. */
@@ -87,7 +93,9 @@ export function limitsOf(options: ServerOptions): Limits {
 
 /** Throws for an option that cannot work. */
 export function checkServerOptions(options: ServerOptions): void {
-  checkAgentOptions(options);
+  const library = options?.library;
+  // What a function gives is checked when it is called.
+  checkAgentOptions({ ...options, library: typeof library === "function" ? ({ skills: [] } as never) : library });
   publicUrlOf(options);
   checkCount("expireSeconds", options.expireSeconds);
   checkCount("reloadSeconds", options.reloadSeconds, 0);

@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import type { Kysely } from "kysely";
 import type { AgentEvent } from "../agent/turn.js";
+import type { Library } from "../library/library.js";
 import { postgresGrants } from "../store/postgres/grants.js";
 import { postgresOf } from "../store/postgres/postgres.js";
 import type { Tables } from "../store/schema.js";
@@ -9,8 +10,9 @@ import type { Store } from "../store/store.js";
 import { messageOf } from "../system/error.js";
 import { dataFolder } from "../system/places.js";
 import type { Tenant } from "../workspace/files/reach.js";
-import { checkUnexposed } from "./exposure.js";
-import { checkServerOptions, hasUsers, type Limits, limitsOf, type ServerOptions } from "./options.js";
+import { type GrantsOption, grantsByFolder } from "../workspace/grants/open.js";
+import { commonLibrary, libraryResolver } from "./libraries.js";
+import { checkServerOptions, type Limits, limitsOf, type ServerOptions } from "./options.js";
 import type { Turns } from "./turns/turns.js";
 
 /** The options, checked and completed. It is all that running a turn needs. */
@@ -24,6 +26,7 @@ export interface Setting {
   readonly observers: Set<(event: AgentEvent, conversationId: string) => void>;
   /** Those that its turns have run as, by which it finds their background processes. */
   readonly tenants: WeakSet<Tenant>;
+  libraryOf(user: string): Promise<Library>;
   /** Does work on the tables of keys and sizes. */
   tables<Value>(work: (database: Kysely<Tables>) => Promise<Value>): Promise<Value>;
   report(error: unknown): void;
@@ -53,21 +56,28 @@ function tablesInMemory(): Setting["tables"] {
   };
 }
 
+/** Two users may each have a skill of one name, even with the same bytes. A grant is then for one of the two. */
+function grantsFor(options: ServerOptions, store: Store): GrantsOption | undefined {
+  const postgres = postgresOf(store);
+  const grants = options.grants ?? (postgres && postgresGrants(postgres));
+  return commonLibrary(options) ? grants : grantsByFolder(grants);
+}
+
 /** Throws for an option that cannot work. It opens nothing. */
 export function settingOf(options: ServerOptions): Setting {
   checkServerOptions(options);
   const store = options.store ?? sqliteStore(serverDatabase());
-  const postgres = postgresOf(store);
   const workspaces = resolve(options.workspaces ?? serverWorkspaces());
-  if (hasUsers(options)) checkUnexposed({ workspaces, store: sqliteFileOf(store) }, options.library);
+  const report = options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`));
   return {
-    options: postgres ? { ...options, grants: options.grants ?? postgresGrants(postgres) } : options,
+    options: { ...options, grants: grantsFor(options, store) },
+    libraryOf: libraryResolver(options, { workspaces, store: sqliteFileOf(store) }, report),
     limits: limitsOf(options),
     store,
     workspaces,
     tenants: new WeakSet(),
     tables: store.sql ?? tablesInMemory(),
     observers: new Set(options.onEvent ? [options.onEvent] : []),
-    report: options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`)),
+    report,
   };
 }

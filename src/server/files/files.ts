@@ -8,6 +8,7 @@ import type { Reach } from "../../workspace/files/reach.js";
 import { isGitName } from "../../workspace/files/survey.js";
 import { openWorkspace } from "../../workspace/workspace.js";
 import { discarding, workspaceOf } from "../conversations.js";
+import { commonLibrary } from "../libraries.js";
 import type { Service, Setting } from "../service.js";
 import { atEntry, entriesOf, entryOf, type Folder, inFolder, maxDepth, removeEntry, within } from "./folder.js";
 
@@ -58,7 +59,10 @@ export function partsOf(path: string): string[] {
 }
 
 function reachIn(setting: Setting, id: string): Reach {
-  return openWorkspace({ root: workspaceOf(setting, id) }).reach(setting.options.library, []);
+  return openWorkspace({ root: workspaceOf(setting, id) }).reach(
+    commonLibrary(setting.options) ?? { skills: [], folders: [] },
+    [],
+  );
 }
 
 function guardByName(parts: readonly string[]): Guard | undefined {

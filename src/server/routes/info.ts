@@ -7,7 +7,7 @@ import { failures, json, newRoutes, type Routes } from "./routes.js";
 import { infoSchema } from "./schemas.js";
 
 /** The route that tells a client what it is talking to, and as whom. */
-export function infoRoutes({ options, limits, workspaces }: Service): Routes {
+export function infoRoutes({ options, limits, workspaces, libraryOf }: Service): Routes {
   return newRoutes().openapi(
     createRoute({
       method: "get",
@@ -16,11 +16,11 @@ export function infoRoutes({ options, limits, workspaces }: Service): Routes {
       tags: ["Service"],
       responses: { 200: json(infoSchema, "The service"), ...failures },
     }),
-    (context) => {
+    async (context) => {
       const { name, isolates } = openWorkspace({ root: workspaces, sandbox: options.sandbox }).backend;
       const model = namesOf(options.model).modelId;
       const { user } = context.var;
-      const skillCount = options.library.skills.length;
+      const skillCount = (await libraryOf(user)).skills.length;
       return context.json({ version, model, user, skillCount, sandbox: { name, isolates }, limits }, 200);
     },
   );

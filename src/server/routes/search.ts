@@ -1,6 +1,7 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import { traitsOf } from "../../agent/model-traits.js";
 import { previewRequest } from "../../conversation/preview.js";
+import { optionsFor } from "../libraries.js";
 import type { Service } from "../service.js";
 import { failures, json, newRoutes, type Routes, searchText } from "./routes.js";
 import { searchSchema } from "./schemas.js";
@@ -22,7 +23,7 @@ export function searchRoutes(service: Service): Routes {
     }),
     async (context) => {
       const { q, limit } = context.req.valid("query");
-      const { options, workspaces: workspace } = service;
+      const [options, workspace] = [await optionsFor(service, context.var.user), service.workspaces];
       const contextWindow = options.contextWindow ?? (await traitsOf(options.model, options.guided)).contextWindow;
       const { signal } = context.req.raw;
       return context.json(await previewRequest({ ...options, workspace, contextWindow }, q, { limit, signal }), 200);

@@ -53,8 +53,7 @@ function sendFile({ name, folder, files }: Skill, path: string): Promise<Respons
 }
 
 /** The routes that show the library. */
-export function skillRoutes({ options }: Service): Routes {
-  const { library } = options;
+export function skillRoutes({ options, libraryOf }: Service): Routes {
   const routes = newRoutes();
   const tags = ["Skills"];
 
@@ -69,6 +68,7 @@ export function skillRoutes({ options }: Service): Routes {
     }),
     async (context) => {
       const { q, limit, offset } = context.req.valid("query");
+      const library = await libraryOf(context.var.user);
       const all = q ? await matching(library, q, context.req.raw.signal) : library.skills;
       const diagnostics = diagnosticsBySkill(library);
       const skills = all.slice(offset, offset + limit).map((skill) => ({
@@ -89,6 +89,7 @@ export function skillRoutes({ options }: Service): Routes {
       responses: { 200: json(skillSchema, "The skill"), ...failures },
     }),
     async (context) => {
+      const library = await libraryOf(context.var.user);
       const skill = await load(library, context.req.valid("param").name);
       const { name, body } = skill;
       const tokens = { catalog: estimateTokens(catalogLine(skill)), instructions: estimateTokens(body) };
@@ -110,8 +111,8 @@ export function skillRoutes({ options }: Service): Routes {
     },
     responses: { 200: { description: "Its bytes", content: { "*/*": {} } }, ...failures },
   });
-  routes.get("/skills/:name/files/:path{.+}", async ({ req }) =>
-    sendFile(await load(library, req.param("name")), req.param("path")),
+  routes.get("/skills/:name/files/:path{.+}", async ({ req, var: { user } }) =>
+    sendFile(await load(await libraryOf(user), req.param("name")), req.param("path")),
   );
 
   routes.openapi(
@@ -123,7 +124,8 @@ export function skillRoutes({ options }: Service): Routes {
       request: { query: pageQuery },
       responses: { 200: json(diagnosticListSchema, "One page"), ...failures },
     }),
-    (context) => {
+    async (context) => {
+      const library = await libraryOf(context.var.user);
       const { limit, offset } = context.req.valid("query");
       const all = library.diagnostics.toSorted((a, b) => Number(b.level === "error") - Number(a.level === "error"));
       const diagnostics = all.slice(offset, offset + limit).map((each) => shown(library, each));

@@ -6,6 +6,7 @@ import type { ConversationUpdate, TurnStore } from "../../store/store.js";
 import type { Tenant } from "../../workspace/files/reach.js";
 import { privateFolderOf, workspaceOf } from "../conversations.js";
 import { clientEvent, failureOf } from "../failures.js";
+import { optionsFor } from "../libraries.js";
 import { measureRoom, overLimitCheck, recordText } from "../quota.js";
 import type { Setting } from "../service.js";
 import { serverApprove } from "./approvals.js";
@@ -60,7 +61,7 @@ export async function runTurn(own: Setting, job: TurnJob, { store, signal, send 
 
   try {
     const agent = createSkillAgent({
-      ...options,
+      ...(await optionsFor(setting, job.user)),
       store: {
         isExclusive: store.isExclusive,
         read: (id) => store.read(id),

@@ -42,6 +42,17 @@ export function openGrants(option?: GrantsOption): Grants {
   return grants;
 }
 
+/** The same grants, of which each holds only in its own folder. A store of the app's own is given the folder to judge by. */
+export function grantsByFolder(option?: GrantsOption): Grants {
+  const grants = openGrants(option);
+  const position = Array.isArray(option) ? option.findIndex(({ folder }) => folder === undefined) : -1;
+  if (position >= 0) {
+    const cause = "with a library for each user, it would hold for anybody's skill of that name";
+    throw new SkillhostError("option-invalid", `grants[${position}]: ${cause}. Add the skill's \`folder\`.`);
+  }
+  return grants instanceof StoredGrants ? grants.byFolder() : grants;
+}
+
 function isStore(option: GrantsOption): option is Grants {
   const { find, add }: Partial<Grants> = Object(option);
   return typeof find === "function" && typeof add === "function";
@@ -67,8 +78,13 @@ function inMemory(entries: Entry[]): Grants {
     name === skill.name && (digest ?? skill.digest) === skill.digest && (!folder || folder === homeFolder(skill));
   return {
     find: async (skill) => entries.flatMap((entry) => (holds(entry, skill) ? [entry.grant] : [])).reduce(merge, {}),
-    add: async ({ name, digest }, grant) => {
-      entries.push({ skill: name, digest, grant: normalizeGrant(grant) });
+    add: async (skill, grant) => {
+      entries.push({
+        skill: skill.name,
+        digest: skill.digest,
+        folder: homeFolder(skill),
+        grant: normalizeGrant(grant),
+      });
     },
   };
 }

@@ -16,9 +16,17 @@ export function appliesTo(record: GrantRecord, skill: Grantee): boolean {
 /** Grants that last. By default they are the user's, in skillhost's data folder. */
 export class StoredGrants implements Grants {
   readonly #storage: GrantStorage;
+  #isByFolder = false;
 
   constructor(storage: GrantStorage = new GrantFile(join(dataFolder(), "grants.json"))) {
     this.#storage = storage;
+  }
+
+  /** The same records, where one that is tied to a digest does not hold for a copy in another folder. */
+  byFolder(): StoredGrants {
+    const grants = new (this.constructor as typeof StoredGrants)(this.#storage);
+    grants.#isByFolder = true;
+    return grants;
   }
 
   /** Every record, lapsed ones included. */
@@ -27,7 +35,9 @@ export class StoredGrants implements Grants {
   }
 
   async find(skill: Grantee): Promise<Grant> {
-    const records = (await this.list()).filter((record) => appliesTo(record, skill));
+    const records = (await this.list()).filter(
+      (record) => appliesTo(record, skill) && (!this.#isByFolder || record.folder === homeFolder(skill)),
+    );
     return records.map(({ grant }) => grant).reduce(merge, {});
   }
 
@@ -38,7 +48,9 @@ export class StoredGrants implements Grants {
     const { name, digest } = skill;
     const folder = homeFolder(skill);
     await this.#storage.update((records) => {
-      const earlier = records.find((record) => record.tiedTo === tiedTo && appliesTo(record, skill));
+      const earlier = records.find(
+        (record) => record.tiedTo === tiedTo && record.folder === folder && appliesTo(record, skill),
+      );
       const hasLapsed = (record: GrantRecord): boolean =>
         record.skill === name && record.folder === folder && !appliesTo(record, skill);
       const others = records.filter((record) => record !== earlier && !hasLapsed(record));
