@@ -93,6 +93,9 @@ export function problemWithFolder(path: string): Diagnostic | undefined {
 /** A shell takes the backslashes out of a Windows path that has no quotes, so only the drive is sure to be left. */
 function cureForMissing(path: string): string {
   if (path === shippedSkillsFolder) return cureForMissingFile;
+  if (process.env.NEXT_RUNTIME) {
+    return `Check the path. Next.js deploys a folder only if the app's code names it as join(process.cwd(), "FOLDER").`;
+  }
   const drive = /\/([a-z]):/i.exec(path)?.[1];
   return drive
     ? `Under WSL, write ${drive}:\\ as /mnt/${drive.toLowerCase()}/, and use forward slashes.`

@@ -1,10 +1,10 @@
 // The files of this package that are read or started by path, and so are not in an app's bundle.
-import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
+import manifest from "skillhost/package.json" with { type: "json" };
 
 /** The version of this package. */
-export const version: string = createRequire(import.meta.url)("../../package.json").version;
+export const version: string = manifest.version;
 
 /** What to do when one of the package's files is not there. */
 export const cureForMissingFile: string =
@@ -20,8 +20,8 @@ export function packageFile(path: string): string {
 export const shippedSkillsFolder: string = packageFile("skills");
 
 /**
- * What a deployed app needs beside its bundle. Next.js and Vercel find that by reading code for paths of just these two
- * forms, so the function need never run.
+ * What a deployed app needs beside its bundle. Next.js and Vercel find that by reading code for paths of just this
+ * form, so the function need never run.
  */
 export function tracedFiles(): string[] {
   return [
@@ -31,6 +31,9 @@ export function tracedFiles(): string[] {
     join(__dirname, "../../dist/console"),
     join(__dirname, "../../dist/pictures"),
     join(__dirname, "../../dist/workspace/review-orphan.js"),
+    // The launcher for macOS, but not its 15 MB package: output that runs within the project finds the project's.
+    join(__dirname, "../../dist/sandbox/runtime"),
+    join(__dirname, "../../dist/system/error.js"),
     // The picture decoder's packages, whether they were installed beside ours or within it.
     join(__dirname, "../../../clawpdf"),
     join(__dirname, "../../../image-size"),
@@ -38,11 +41,11 @@ export function tracedFiles(): string[] {
     join(__dirname, "../../node_modules/clawpdf"),
     join(__dirname, "../../node_modules/image-size"),
     join(__dirname, "../../node_modules/@silvia-odwyer/photon-node"),
-    // The app's own skills, in the folders where they are found without being named.
-    join(process.cwd(), "skills"),
-    join(process.cwd(), ".agents/skills"),
-    join(process.cwd(), ".claude/skills"),
-    join(process.cwd(), ".codex/skills"),
-    join(process.cwd(), ".openai/skills"),
+    // The app's standard skills folders, where it has us in its own node_modules. A package's process.cwd() is not traced.
+    join(__dirname, "../../../../skills"),
+    join(__dirname, "../../../../.agents/skills"),
+    join(__dirname, "../../../../.claude/skills"),
+    join(__dirname, "../../../../.codex/skills"),
+    join(__dirname, "../../../../.openai/skills"),
   ];
 }
