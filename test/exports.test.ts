@@ -23,7 +23,7 @@ const pinnedTypes = {
     SearchResult Skill SkillDefinition SkillFiles SkillOptions SkillPackage SkillSource SkillSummary SourceEntry
     Summarizer ToolCall ToolResult Usage`,
   "./agent": `AgentEvent AgentOptions ApprovalAnswer ConversationSummary ConversationUpdate EventQuery EventRecord FileChange
-    ListQuery Measures MeasuresReport ModelSettings RunOptions SkillAgent SkillMeasures Store StoredConversation
+    LangChainModel ListQuery Measures MeasuresReport ModelSettings RunOptions SkillAgent SkillMeasures Store StoredConversation
     StoredEvent StreamPart Turn TurnInput TurnMeasures TurnStatus TurnStore TurnStream UndoResult`,
   "./ai-sdk": `AiSdkSkillOptions AiSdkSkills Approvals`,
   "./openai": `OpenAISkillOptions OpenAISkills PlainTool ToolMessage`,

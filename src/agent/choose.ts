@@ -3,16 +3,42 @@ import { chatSpan } from "../adapters/ai-sdk/chat-span.js";
 import { choiceQuestion } from "../conversation/wording/catalog.js";
 import type { Chooser } from "../library/library.js";
 import { modelFailure } from "../models/failure.js";
+import { checkModel } from "./options.js";
 
-/** Has a model pick among the best matches, in a request of its own. For `library.select`'s `by`, and for `select`. */
-export function chooseWith(model: LanguageModel): Chooser {
+/** What `chooseWith` needs of a LangChain chat model. */
+export interface LangChainModel {
+  invoke(messages: [string, string][], options: { signal?: AbortSignal; tags: string[] }): Promise<{ text: string }>;
+}
+
+type Ask = (question: ReturnType<typeof choiceQuestion>, signal: AbortSignal | undefined) => Promise<{ text: string }>;
+
+function askerOf(model: LanguageModel | LangChainModel): Ask {
+  if (typeof model === "object" && model !== null && "invoke" in model) {
+    // The tag keeps the reply out of a graph's stream of messages, where the user would see it.
+    return ({ instructions, prompt }, signal) =>
+      model.invoke(
+        [
+          ["system", instructions],
+          ["human", prompt],
+        ],
+        { signal, tags: ["nostream"] },
+      );
+  }
+  checkModel(model);
+  return (question, signal) =>
+    generateText({ ...question, model, abortSignal: signal, telemetry: chatSpan() }).catch((error: unknown) => {
+      throw signal?.aborted ? error : modelFailure(error, model);
+    });
+}
+
+/**
+ * Has a model, of the AI SDK or of LangChain, pick among the best matches in a request of its own. For
+ * `library.select`'s `by`, and for `select`.
+ */
+export function chooseWith(model: LanguageModel | LangChainModel): Chooser {
+  const ask = askerOf(model);
   return async (request, candidates, { signal }) => {
-    const question = choiceQuestion(request, candidates);
-    const { text } = await generateText({ ...question, model, abortSignal: signal, telemetry: chatSpan() }).catch(
-      (error: unknown) => {
-        throw signal?.aborted ? error : modelFailure(error, model);
-      },
-    );
+    const { text } = await ask(choiceQuestion(request, candidates), signal);
     // Models dress a list up. A name counts only where an item starts with it, so "none of pdf or csv fits" picks none.
     const items = text.split(/[\n,，、]/).map((item) => item.replace(/^(?:[\s*`"'[-]|\d+[.)]\s)+/, ""));
     const nameOf = (item: string): string[] =>

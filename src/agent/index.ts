@@ -23,7 +23,7 @@ export type {
 export type { FileChange } from "../workspace/checkpoints/records.js";
 export type { UndoResult } from "../workspace/checkpoints/restore.js";
 export { type ApprovalAnswer, createSkillAgent, type SkillAgent, type TurnInput } from "./agent.js";
-export { chooseWith } from "./choose.js";
+export { chooseWith, type LangChainModel } from "./choose.js";
 export type { AgentOptions, RunOptions } from "./options.js";
 export type { StreamPart, TurnStream } from "./stream.js";
 export type { AgentEvent, Turn, TurnStatus } from "./turn.js";

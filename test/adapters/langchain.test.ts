@@ -1,16 +1,20 @@
 import { execFileSync } from "node:child_process";
 import {
+  AIMessage,
   mapChatMessagesToStoredMessages,
   mapStoredMessagesToChatMessages,
   ToolMessage,
 } from "@langchain/core/messages";
+import { fakeModel } from "@langchain/core/testing";
 import { Command, interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph";
 import { ChatOpenAI } from "@langchain/openai";
 import { createAgent, createMiddleware, summarizationMiddleware, tool, toolStrategy } from "langchain";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { skillNodes, skillsMiddleware } from "../../src/adapters/langchain/index.js";
+import { chooseWith, createSkillAgent } from "../../src/agent/index.js";
 import { openLibrary } from "../../src/index.js";
+import { scriptedModel } from "../../src/testing/index.js";
 import { occurrences, read } from "../support/agents.js";
 import { folderWith, skillText } from "../support/folders.js";
 import { reportedUsage, startModelServer } from "../support/model-server.js";
@@ -47,7 +51,36 @@ async function serving(script) {
   return { model: modelAt(server.url), sent: (index) => JSON.stringify(server.requests.at(index).body) };
 }
 
+test("the agent says where a LangChain model belongs", () => {
+  expect(() => createSkillAgent({ model: modelAt("http://127.0.0.1:1"), library })).toThrow(/skillhost\/langchain/);
+});
+
+test("chooseWith refuses what is no model before any request", () => {
+  expect(() => chooseWith({})).toThrow(/must be an AI SDK language model/);
+});
+
+test("a LangChain model can choose the skill, and its choice is not streamed to the user", async () => {
+  const { model, sent } = await serving(["haiku", "Snow falls."]);
+  const graph = skillNodes({ model, library, select: chooseWith(model) }).graph.compile();
+  let streamed = "";
+  for await (const [chunk] of await graph.stream(saying("a poem on winter seasons"), { streamMode: "messages" })) {
+    streamed += chunk.text;
+  }
+  expect(streamed).toBe("Snow falls.");
+  expect(sent(1)).toContain("HAIKU-BODY");
+});
+
 describe.each(Object.entries(hosts))("%s", (name, build) => {
+  test("names fakeModel in place of scriptedModel, and works with it", async () => {
+    const run = async (model) => build(model, { library }).invoke(saying("A poem, please."));
+    await expect(run(scriptedModel(["Hi."]))).rejects.toThrow('use fakeModel() from "@langchain/core/testing"');
+    const model = fakeModel()
+      .respondWithTools([{ name: "read_skill", args: { skill_name: "haiku" } }])
+      .respond(new AIMessage("Snow falls."));
+    const texts = (await run(model)).messages.map(({ text }) => text);
+    expect(texts.slice(-2)).toEqual([expect.stringContaining("HAIKU-BODY"), "Snow falls."]);
+  });
+
   test("learns the window from a refusal for length, and sends a smaller request", async () => {
     const server = await startModelServer(() => "Done.", { as: "chat", window: 8000 });
     onTestFinished(server.close);

@@ -7,7 +7,13 @@ import { toolsOfSkills } from "../../conversation/context/bound-tools.js";
 import type { ConversationState } from "../../conversation/history/state.js";
 import { answerCall } from "./call.js";
 import { brokenArguments, callsIn, withBrokenCalls } from "./messages.js";
-import { checkAhead, type LangChainSkillOptions, optionsOfStep, type StepOptions } from "./options.js";
+import {
+  checkAhead,
+  type LangChainSkillOptions,
+  optionsOfStep,
+  refuseAiSdkModel,
+  type StepOptions,
+} from "./options.js";
 import { CallOrder } from "./order.js";
 import { recordField } from "./record.js";
 import { askModel } from "./request.js";
@@ -38,6 +44,7 @@ export function skillsMiddleware<Context = unknown>(
     stateSchema: new StateSchema({ skillhost: recordField }),
 
     async wrapModelCall(request, handler) {
+      refuseAiSdkModel(request.model);
       const step = await optionsOfStep(options, request.runtime, request.state.skillhost);
       const { reply, record } = await askModel(
         step,

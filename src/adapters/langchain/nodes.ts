@@ -19,7 +19,13 @@ import { SkillhostError } from "../../system/error.js";
 import { openAdapted } from "../options.js";
 import { answerCall } from "./call.js";
 import { callsIn, withBrokenCalls } from "./messages.js";
-import { checkAhead, type LangChainSkillOptions, optionsOfStep, type StepOptions } from "./options.js";
+import {
+  checkAhead,
+  type LangChainSkillOptions,
+  optionsOfStep,
+  refuseAiSdkModel,
+  type StepOptions,
+} from "./options.js";
 import { recordField } from "./record.js";
 import { askModel } from "./request.js";
 
@@ -71,6 +77,7 @@ function wired({ state, select, load, use, tools }: Omit<SkillNodes, "graph">): 
 
 export function skillNodes<Context = unknown>(options: SkillNodesOptions<Context>): SkillNodes {
   const { model, systemPrompt = "", tools = [] } = options;
+  refuseAiSdkModel(model);
   const bindTools = model?.bindTools?.bind(model);
   if (!bindTools) throw new SkillhostError("option-invalid", "model must be a LangChain chat model with bindTools.");
   checkAhead(options);

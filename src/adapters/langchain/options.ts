@@ -5,6 +5,7 @@ import type { ConversationState } from "../../conversation/history/state.js";
 import { type ConversationOptions, checkOptions } from "../../conversation/options.js";
 import { isIssued, issueId } from "../../conversation/own-workspace.js";
 import type { Library } from "../../library/library.js";
+import { SkillhostError } from "../../system/error.js";
 import type { AdapterOptions } from "../options.js";
 import type { PlainTool } from "../plain-tools.js";
 
@@ -39,6 +40,16 @@ export interface StepOptions extends ConversationOptions, Pick<LangChainSkillOpt
 export function checkAhead<Context>(options: LangChainSkillOptions<Context>): void {
   const { library } = options;
   if (typeof library !== "function") checkOptions({ ...options, library, workspace: undefined });
+}
+
+/** Throws for a model of the AI SDK, of which LangChain would say only that it has no `bindTools`. */
+export function refuseAiSdkModel(model: unknown): void {
+  if (typeof model !== "object" || model === null || !("doGenerate" in model)) return;
+  const isScripted = "provider" in model && model.provider === "scripted";
+  const cure = isScripted
+    ? 'In place of scriptedModel, use fakeModel() from "@langchain/core/testing".'
+    : 'Use a LangChain chat model, or give this one to withSkills from "skillhost/ai-sdk".';
+  throw new SkillhostError("option-invalid", `model is an AI SDK model, which LangChain cannot call. ${cure}`);
 }
 
 /** Each step opens the conversation anew from its record, so nothing of a thread stays in this process. */
