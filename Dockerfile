@@ -7,6 +7,7 @@ RUN npm ci --ignore-scripts
 COPY tsconfig.json ./
 COPY src src
 COPY console console
+COPY scripts/orphan.config.ts scripts/
 RUN npm run build
 
 FROM node:24-trixie-slim AS packages

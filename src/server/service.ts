@@ -8,7 +8,7 @@ import type { Tables } from "../store/schema.js";
 import { sqliteFileOf, sqliteStore } from "../store/sqlite.js";
 import type { Store } from "../store/store.js";
 import { messageOf } from "../system/error.js";
-import { dataFolder } from "../system/places.js";
+import { lastingFolder } from "../system/places.js";
 import type { Tenant } from "../workspace/files/reach.js";
 import { type GrantsOption, grantsByFolder } from "../workspace/grants/open.js";
 import { commonLibrary, libraryResolver } from "./libraries.js";
@@ -39,12 +39,12 @@ export interface Service extends Setting {
 
 /** The service's database is apart from the command line's, so that expiry cannot reach the operator's own work. */
 export function serverDatabase(): string {
-  return join(dataFolder(), "server", "conversations.db");
+  return join(lastingFolder(), "server", "conversations.db");
 }
 
 /** The default folder of the conversations' workspaces. */
 export function serverWorkspaces(): string {
-  return join(dataFolder(), "server", "workspaces");
+  return join(lastingFolder(), "server", "workspaces");
 }
 
 /** For a store that is not on SQL. Its keys and sizes last as long as the process. */

@@ -2,7 +2,7 @@ import { open } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { codeOf, messageOf, SkillhostError } from "../system/error.js";
 import { realPathOf } from "../system/paths.js";
-import { dataFolder } from "../system/places.js";
+import { lastingFolder } from "../system/places.js";
 import { Queue } from "../system/queue.js";
 import { lazyStore } from "./lazy.js";
 import type { Store } from "./store.js";
@@ -76,7 +76,7 @@ function fileStore(path: string): Store {
 
 /** The file of `sqliteStore()`. */
 export function defaultDatabase(): string {
-  return join(dataFolder(), "conversations.db");
+  return join(lastingFolder(), "conversations.db");
 }
 
 /**

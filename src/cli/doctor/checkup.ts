@@ -5,10 +5,10 @@ import { chooseModel, type ModelChoice } from "../../models/choice.js";
 import { defaultName } from "../../models/local/model-file.js";
 import { keyVariables } from "../../models/providers.js";
 import { chooseSandbox, missingSandbox } from "../../sandbox/index.js";
-import { SkillhostError } from "../../system/error.js";
+import { messageOf, SkillhostError } from "../../system/error.js";
 import { proxyVariables } from "../../system/http.js";
 import { statOf } from "../../system/paths.js";
-import { cacheFolder, dataFolder } from "../../system/places.js";
+import { cacheFolder, lastingFolder } from "../../system/places.js";
 import { findProgram } from "../../workspace/commands/programs.js";
 import { checkKeyRoute, loadEnvFile } from "../env-file.js";
 import type { LibraryFlags, ModelFlags } from "../options.js";
@@ -34,7 +34,7 @@ export async function checkup(flags: LibraryFlags & ModelFlags): Promise<Check[]
     sandboxCheck(),
     ...modelChecks(flags, fromFile),
     settingsCheck(fromFile),
-    { name: "Folders", status: "ok", lines: [`data: ${dataFolder()}`, `cache: ${cacheFolder()}`] },
+    foldersCheck(),
     skillsCheck(library),
     await needsCheck(library),
   ];
@@ -109,4 +109,12 @@ function skillsCheck({ skills, folders, diagnostics }: Library): Check {
       ...diagnostics.map((diagnostic) => `${diagnostic.level}: ${diagnosticLine(diagnostic)}`),
     ],
   };
+}
+
+function foldersCheck(): Check {
+  try {
+    return { name: "Folders", status: "ok", lines: [`data: ${lastingFolder()}`, `cache: ${cacheFolder()}`] };
+  } catch (error) {
+    return { name: "Folders", status: "error", lines: [messageOf(error)] };
+  }
 }
