@@ -10,7 +10,7 @@ const pinned = {
   "./openai": ["withSkills"],
   "./langchain": ["skillNodes", "skillsMiddleware"],
   "./mcp": ["createSkillServer", "mcpSource", "mcpTools"],
-  "./server": ["createApp"],
+  "./server": ["createApp", "createChatHandler"],
   "./local": ["localEmbeddings", "localModel"],
   "./testing": ["cacheMeter", "scriptedModel"],
 };
@@ -30,7 +30,7 @@ const pinnedTypes = {
   "./langchain": `ApprovalAnswer ApprovalInterrupt Approvals LangChainSkillOptions PlainTool SkillNodes
     SkillNodesOptions`,
   "./mcp": `McpSourceOptions McpTool McpToolsOptions SkillServer SkillServerOptions`,
-  "./server": `ServerOptions SkillApp`,
+  "./server": `ChatHandler ChatHandlerOptions ServerOptions SkillApp SkillUIMessage`,
   "./local": `LocalEmbeddingsOptions LocalModel LocalModelOptions LocalProgress`,
   "./testing": `CacheMeter CacheReading MeteredRequest PriceList PriceListName Responder ScriptedCall ScriptedModel
     ScriptedReply`,

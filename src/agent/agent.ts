@@ -90,7 +90,7 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
     );
   }
   if (found) checkIdle(found);
-  const { input, replaceFrom } = request;
+  const { input, replaceFrom, messageId } = request;
   const back = found && typeof input === "string" && replaceFrom !== undefined ? rewind(found, replaceFrom) : undefined;
   const stored = back?.stored ?? found;
   const traits = await traitsOf(options.model, options.guided);
@@ -131,7 +131,10 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
     options,
     conversation,
     journal,
-    replaced: back && (await replacedBy(store, conversation.workspace, back)),
+    origin: {
+      ...(messageId && { messageId }),
+      ...(back && { replaced: await replacedBy(store, conversation.workspace, back) }),
+    },
     spent: { steps: 0, events: journal.events },
     step: traits.guided ? guidedStep : modelStep,
     signal: request.abortSignal,
@@ -143,12 +146,12 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
 
 /** Stores the user's message, or checks their answer against the approval that we ourselves stored. */
 async function accept(
-  { journal, conversation, delegate, replaced }: Run,
+  { journal, conversation, delegate, origin }: Run,
   input: string | ApprovalAnswer,
 ): Promise<CallOptions["answer"]> {
   if (typeof input === "string") {
-    journal.emit({ type: "turn.started", conversationId: conversation.id, ...(replaced && { replaced }) });
-    if (replaced?.files.length) conversation.tell(replacedNote(replaced.files));
+    journal.emit({ type: "turn.started", conversationId: conversation.id, ...origin });
+    if (origin?.replaced?.files.length) conversation.tell(replacedNote(origin.replaced.files));
     const messages: ModelMessage[] = [...closingResults(journal), await userMessage(conversation, input)];
     const from = journal.messages.length + messages.length;
     const subtask = delegate && (await namedSubtask(input, conversation.library, from));

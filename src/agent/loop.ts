@@ -32,8 +32,8 @@ export interface Run {
   readonly options: AgentOptions;
   readonly conversation: Conversation;
   readonly journal: Journal;
-  /** The turns that its message takes the place of. */
-  readonly replaced?: Replaced | undefined;
+  /** What `turn.started` is to say of its message: a client's id for it, and the turns that it takes the place of. */
+  readonly origin?: { readonly messageId?: string; readonly replaced?: Replaced };
   readonly step: Step;
   readonly signal: AbortSignal | undefined;
   /** What the turn has used, which its subtasks add to. */

@@ -52,6 +52,8 @@ export interface RunOptions {
   readonly library?: Library;
   /** @internal For a message: it takes the place of the turn of this number, from 1, and of all later ones. */
   readonly replaceFrom?: number | undefined;
+  /** @internal A client's own id for the message, which `turn.started` keeps. */
+  readonly messageId?: string | undefined;
   /** Ends the turn, and any command in it, with the status `aborted`. */
   readonly abortSignal?: AbortSignal;
   /** Called with each event as it happens. */

@@ -20,7 +20,7 @@ export interface Replaced {
 
 /** What the agent adds to its conversation's events. */
 export type AgentHappening =
-  | { type: "turn.started"; conversationId: string; replaced?: Replaced }
+  | { type: "turn.started"; conversationId: string; messageId?: string; replaced?: Replaced }
   | { type: "turn.resumed"; conversationId: string }
   | { type: "subtask.started"; callId: string; task: string; skills: string[] }
   | { type: "approval.answered"; approvalId: string; approved: boolean }

@@ -60,8 +60,12 @@ export async function ownConversation({ store }: Setting, user: string, id: stri
 }
 
 /** Stores a new conversation, with any history that it had elsewhere, and gives its id. */
-export async function startConversation(setting: Setting, user: string, messages?: ModelMessage[]): Promise<string> {
-  const id = randomUUID();
+export async function startConversation(
+  setting: Setting,
+  user: string,
+  messages?: ModelMessage[],
+  id: string = randomUUID(),
+): Promise<string> {
   const labels = { owner: user, workspace: workspaceOf(setting, id) };
   await setting.store.write(id, { ...labels, revision: 0, state: { version: 1, id, notes: [] }, messages });
   return id;

@@ -35,7 +35,7 @@ const rewordings = new Map([
 
 const codesByStatus: Partial<Record<ContentfulStatusCode, readonly string[]>> = {
   400: ["input-invalid"],
-  403: ["file-protected"],
+  403: ["file-protected", "origin-refused"],
   404: [
     "route-not-found",
     "conversation-not-found",

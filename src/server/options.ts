@@ -27,6 +27,8 @@ export interface Limits {
   readonly maxUserProcesses: number;
 }
 
+type Authentication = string | Response | null | undefined;
+
 /** What `createApp` accepts: the agent's options, and the service's own. */
 export interface ServerOptions
   extends Omit<AgentOptions, "library" | "workspace" | "maxTokens">,
@@ -48,8 +50,10 @@ export interface ServerOptions
   readonly takeoverSeconds?: number;
   /** Between reloads of the library; 0 for never. Longer after a slow one. Default: 5. */
   readonly reloadSeconds?: number;
-  /** Takes the place of the checks of `Host`, `Origin` and token. Returns the user's id, or the refusal to send. */
-  readonly authenticate?: (request: Request) => string | Response | Promise<string | Response>;
+  /** Takes the place of the checks of `Host`, `Origin` and token. Gives the user's id, a refusal, or nothing for a 401. */
+  readonly authenticate?: (request: Request) => Authentication | Promise<Authentication>;
+  /** For `useChat`: a turn goes on when its connection drops. Default: it ends, since that is all that `stop()` does. */
+  readonly resumable?: boolean;
   /** Called with each event of the turns that this process runs. */
   readonly onEvent?: (event: AgentEvent, conversationId: string) => void;
   /** Told of faults that are no client's doing. Default: a line on standard error. */

@@ -5,7 +5,9 @@ import { userWords } from "../conversation/history/model-messages.js";
 import { splitAttachments } from "../conversation/wording/attachments.js";
 import type { StoredConversation } from "../store/store.js";
 import type { FileChange } from "../workspace/checkpoints/records.js";
+import { conversationNotFound } from "./conversations.js";
 import { clientEvent } from "./failures.js";
+import type { Service } from "./service.js";
 
 /** One message of the user's and all that came of it, through any approvals and resumptions. */
 export interface PastTurn {
@@ -46,9 +48,30 @@ function endingOf(events: readonly AgentEvent[], answer: string): Pick<PastTurn,
   return { status: !last && answer ? "done" : "unfinished" };
 }
 
+/** Messages and events are read apart, so they are read again if a turn began or was withdrawn in between. */
+export async function readWhole({ store }: Service, id: string): Promise<[StoredConversation, AgentEvent[]]> {
+  const events: AgentEvent[] = [];
+  async function catchUp(): Promise<AgentEvent[]> {
+    const known = events.length;
+    for await (const { event } of store.events({ conversationId: id, after: known })) events.push(event as AgentEvent);
+    return events.slice(known);
+  }
+  await catchUp();
+  for (;;) {
+    const stored = await store.read(id);
+    if (!stored) throw conversationNotFound(id);
+    if (!(await catchUp()).some(({ type }) => type.startsWith("turn."))) return [stored, events];
+  }
+}
+
+/** The messages of each turn, the user's first. */
+export function exchangesOf({ messages }: StoredConversation): [ModelMessage, ...ModelMessage[]][] {
+  return groups(messages, ({ role }) => role === "user");
+}
+
 /** Rebuilds turns from the messages and events of one revision. */
-export function turnsOf({ messages, createdAt }: StoredConversation, stored: readonly AgentEvent[]): PastTurn[] {
-  const exchanges = groups(messages, ({ role }) => role === "user");
+export function turnsOf(conversation: StoredConversation, stored: readonly AgentEvent[]): PastTurn[] {
+  const exchanges = exchangesOf(conversation);
   const runs = eventsByTurn(stored.map(clientEvent));
   // History that a client brought with it comes first, and has no events.
   const imported = exchanges.length - runs.length;
@@ -59,6 +82,13 @@ export function turnsOf({ messages, createdAt }: StoredConversation, stored: rea
     const answer = texts.filter((text) => text.trim()).join("\n\n");
     const changes = events.findLast((event) => event.type === "turn.finished")?.files ?? [];
     const measures = { changes, skills: skillsUsed(events), usage: totalUsage(events), events };
-    return { at: events[0]?.at ?? createdAt, question, files, answer, ...endingOf(events, answer), ...measures };
+    return {
+      at: events[0]?.at ?? conversation.createdAt,
+      question,
+      files,
+      answer,
+      ...endingOf(events, answer),
+      ...measures,
+    };
   });
 }

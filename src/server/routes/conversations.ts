@@ -1,24 +1,18 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import type { AgentEvent } from "../../agent/turn.js";
-import type { ConversationSummary, ListQuery, StoredConversation } from "../../store/store.js";
+import type { ConversationSummary, ListQuery } from "../../store/store.js";
 import { SkillhostError } from "../../system/error.js";
-import {
-  conversationNotFound,
-  deleteConversation,
-  inOrder,
-  ownConversation,
-  startConversation,
-} from "../conversations.js";
+import { deleteConversation, inOrder, ownConversation, startConversation } from "../conversations.js";
 import { checkRoomForTurn, recordText } from "../quota.js";
 import type { Service } from "../service.js";
-import { turnsOf } from "../transcript.js";
+import { readWhole, turnsOf } from "../transcript.js";
 import { failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
 import { conversationListSchema, conversationSchema, conversationSummarySchema } from "./schemas.js";
 
 /** About what the rows of an empty conversation take. */
 const emptyBytes = 1024;
 
-const pageQuery = z.object({
+/** Which page of conversations to list. */
+export const pageQuery = z.object({
   limit: z.coerce.number().int().min(1).max(1000).default(100),
   after: z.string().optional().meta({ description: "The `next` of the page before." }),
 });
@@ -41,20 +35,15 @@ function placeOf(cursor: string): ListQuery["after"] {
   throw new SkillhostError("input-invalid", "after: this is not a cursor of ours. Send the `next` of the page before.");
 }
 
-/** Messages and events are read apart, so they are read again if a turn began or was withdrawn in between. */
-async function readWhole({ store }: Service, id: string): Promise<[StoredConversation, AgentEvent[]]> {
-  const events: AgentEvent[] = [];
-  async function catchUp(): Promise<AgentEvent[]> {
-    const known = events.length;
-    for await (const { event } of store.events({ conversationId: id, after: known })) events.push(event as AgentEvent);
-    return events.slice(known);
-  }
-  await catchUp();
-  for (;;) {
-    const stored = await store.read(id);
-    if (!stored) throw conversationNotFound(id);
-    if (!(await catchUp()).some(({ type }) => type.startsWith("turn."))) return [stored, events];
-  }
+/** One page of a user's conversations. */
+export async function listConversations(
+  { store }: Service,
+  owner: string,
+  { limit, after }: z.infer<typeof pageQuery>,
+): Promise<z.infer<typeof conversationListSchema>> {
+  const found = await store.list({ owner, limit: limit + 1, after: after ? placeOf(after) : undefined });
+  const last = found.length > limit ? found[limit - 1] : undefined;
+  return { conversations: found.slice(0, limit).map(shown), next: last && cursorOf(last) };
 }
 
 /** The routes that list, start, read and delete a user's conversations. */
@@ -71,13 +60,8 @@ export function conversationRoutes(service: Service): Routes {
       request: { query: pageQuery },
       responses: { 200: json(conversationListSchema, "One page"), ...failures },
     }),
-    async (context) => {
-      const { limit, after } = context.req.valid("query");
-      const query = { owner: context.var.user, limit: limit + 1, after: after ? placeOf(after) : undefined };
-      const found = await service.store.list(query);
-      const last = found.length > limit ? found[limit - 1] : undefined;
-      return context.json({ conversations: found.slice(0, limit).map(shown), next: last && cursorOf(last) }, 200);
-    },
+    async (context) =>
+      context.json(await listConversations(service, context.var.user, context.req.valid("query")), 200),
   );
 
   routes.openapi(

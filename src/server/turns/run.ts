@@ -1,5 +1,6 @@
 import { joinInstructions } from "../../adapters/ai-sdk/request.js";
 import { createSkillAgent } from "../../agent/agent.js";
+import { storedTurns } from "../../agent/going-back.js";
 import { type StreamPart, textDelta } from "../../agent/stream.js";
 import type { Approval } from "../../conversation/calls/approval.js";
 import type { ConversationUpdate, TurnStore } from "../../store/store.js";
@@ -23,6 +24,13 @@ async function agreedIn(store: TurnStore, { input, conversationId }: TurnJob): P
   if (typeof input === "string" || !("approved" in input) || !input.approved) return undefined;
   const approval = (await store.read(conversationId))?.progress.approval;
   return approval?.id === input.approvalId ? approval : undefined;
+}
+
+/** Whether a message was sent twice at once, and the other request's turn has stored it since this one was accepted. */
+async function isRepeat(store: TurnStore, { conversationId, messageId, replaceFrom }: TurnJob): Promise<boolean> {
+  if (messageId === undefined || replaceFrom !== undefined) return false;
+  const start = (await storedTurns(store, conversationId)).at(-1)?.[0];
+  return start?.type === "turn.started" && start.messageId === messageId;
 }
 
 /** Has the turn's first event name it, so that a retry after a crash can tell whether its input was stored. */
@@ -76,9 +84,10 @@ export async function runTurn(own: Setting, job: TurnJob, { store, signal, send 
       approve: serverApprove(options.approve, await agreedIn(store, job)),
     });
     const pass = (part: StreamPart): unknown => (isStored ? send(part) : held.push(part));
-    const turn = await agent.run(job.input, {
+    const turn = await agent.run((await isRepeat(store, job)) ? { resume: true } : job.input, {
       conversationId,
       owner: job.user,
+      messageId: job.messageId,
       replaceFrom: job.replaceFrom,
       abortSignal: signal,
       onText: (text) => pass(textDelta(text)),

@@ -10,7 +10,8 @@ import type { Taken } from "./idempotency.js";
 import { type Following, type NumberedPart, type TurnJob, turnContinues } from "./turns.js";
 
 /** A turn as a client asks for it. With no `conversationId` it starts a conversation, from `history` if there is one. */
-export interface TurnRequest extends Pick<TurnJob, "user" | "input" | "replaceFrom" | "instructions" | "key"> {
+export interface TurnRequest
+  extends Pick<TurnJob, "user" | "input" | "replaceFrom" | "messageId" | "instructions" | "key"> {
   readonly conversationId?: string | undefined;
   readonly history?: ModelMessage[];
   /** The files of the workspace that the input names. */
@@ -28,21 +29,21 @@ function checkTokens({ limits }: Service, { input, instructions = "", history }:
 async function checkConversation(service: Service, id: string, { user, input, files }: TurnRequest): Promise<void> {
   const { title } = await ownConversation(service, user, id);
   // The first question gives a conversation its title.
-  if (typeof input !== "string" && "resume" in input && !title && !(await service.turns.isBusy(id))) {
+  if (typeof input !== "string" && "resume" in input && title === undefined && !(await service.turns.isBusy(id))) {
     throw new SkillhostError("turn-not-found", "This conversation has no turn to resume. Ask a question first.");
   }
   await checkPresent(service, id, files ?? []);
 }
 
 async function admit(service: Service, request: TurnRequest): Promise<TurnJob> {
-  const { user, input, replaceFrom, instructions, key, history, conversationId: given } = request;
+  const { user, input, replaceFrom, messageId, instructions, key, history, conversationId: given } = request;
   checkTokens(service, request);
   if (given !== undefined) await checkConversation(service, given, request);
   await checkRoomForTurn(service, user, given);
   const conversationId = given ?? (await startConversation(service, user, history));
   const { maxWorkspaceBytes, maxUserBytes, maxUserProcesses } = service.limits;
   const limits = { maxWorkspaceBytes, maxUserBytes, maxUserProcesses };
-  const job = { id: randomUUID(), conversationId, user, input, replaceFrom, instructions, key, limits };
+  const job = { id: randomUUID(), conversationId, user, input, replaceFrom, messageId, instructions, key, limits };
   try {
     if (history?.length) await recordText(service, user, conversationId, Buffer.byteLength(JSON.stringify(history)));
     await service.turns.submit(job);

@@ -25,6 +25,8 @@ export interface TurnJob {
   readonly input: TurnInput;
   /** For a message: it takes the place of the turn of this number, from 1, and of all later ones. */
   readonly replaceFrom?: number | undefined;
+  /** The client's own id for a message. One that the last turn has already is not taken again. */
+  readonly messageId?: string | undefined;
   /** The client's own system prompt. It follows the server's. */
   readonly instructions?: string;
   readonly key?: RequestKey | undefined;
@@ -73,8 +75,8 @@ export interface Turns {
   endOf?(turn: TurnKey): Promise<TurnEnd> | undefined;
   /** The id of the conversation's turn that is running or next, or else of its last one, while that is remembered. */
   current(conversationId: string): Promise<string | undefined>;
-  /** Aborts the conversation's running and waiting turns. Returns whether it had any. */
-  cancel(conversationId: string): Promise<boolean>;
+  /** Aborts the conversation's running and waiting turns, or only the one of `turnId`. Returns whether it had any. */
+  cancel(conversationId: string, turnId?: string): Promise<boolean>;
   isBusy(conversationId: string): Promise<boolean>;
   /** Does brief work during which the conversation has no turn, in any process. Otherwise: `conversation-busy`. */
   whileIdle<Result>(conversationId: string, work: (store: IdleStore) => Promise<Result>): Promise<Result>;

@@ -101,8 +101,8 @@ export function localTurns(setting: Setting): Turns {
       return (running ?? [...ended.values()].findLast(({ job }) => job.conversationId === conversationId))?.job.id;
     },
 
-    async cancel(conversationId) {
-      const entries = openIn(conversationId);
+    async cancel(conversationId, turnId) {
+      const entries = openIn(conversationId).filter(({ job }) => job.id === (turnId ?? job.id));
       for (const { stop } of entries) stop.abort();
       return entries.length > 0;
     },

@@ -98,7 +98,7 @@ export async function joinCluster(setting: Setting, postgres: Postgres): Promise
     },
     follow: (turn, after, following) => followers.follow(turn, after, following),
     current: (conversationId) => query((database) => currentTurn(database, conversationId)),
-    cancel: (conversationId) => query((database) => cancelTurns(database, conversationId)),
+    cancel: (conversationId, turnId) => query((database) => cancelTurns(database, conversationId, turnId)),
     isBusy: async (conversationId) => (await query((database) => countOpen(database, conversationId))) > 0,
     whileIdle: (conversationId, work) =>
       query((database) =>

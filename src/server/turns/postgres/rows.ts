@@ -91,10 +91,15 @@ export async function currentTurn(database: ServiceDatabase, conversationId: str
 }
 
 /** Returns whether the conversation had a turn to cancel. */
-export async function cancelTurns(database: ServiceDatabase, conversationId: string): Promise<boolean> {
+export async function cancelTurns(
+  database: ServiceDatabase,
+  conversationId: string,
+  turnId?: string,
+): Promise<boolean> {
   const { numUpdatedRows } = await database
     .updateTable("turns")
     .set({ cancelled: true })
+    .$if(turnId !== undefined, (update) => update.where("id", "=", `${turnId}`))
     .where("conversation_id", "=", encodeText(conversationId))
     .where("ended_at", "is", null)
     .executeTakeFirst();

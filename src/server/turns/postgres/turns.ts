@@ -40,7 +40,7 @@ export function clusterTurns(setting: Setting, postgres: Postgres): Turns {
       yield* (await joined()).follow(turn, after, following);
     },
     current: async (conversationId) => (await joined()).current(conversationId),
-    cancel: async (conversationId) => (await joined()).cancel(conversationId),
+    cancel: async (conversationId, turnId) => (await joined()).cancel(conversationId, turnId),
     isBusy: async (conversationId) => (await joined()).isBusy(conversationId),
     whileIdle: async (conversationId, work) => (await joined()).whileIdle(conversationId, work),
     inFlight: async () => (await joined()).inFlight(),

@@ -1,0 +1,132 @@
+// A stored conversation as `useChat` has it: for each turn a user's message and one answer.
+import { type ModelMessage, readUIMessageStream } from "ai";
+import { type StreamPart, textDelta } from "../../agent/stream.js";
+import type { AgentEvent } from "../../agent/turn.js";
+import { modelMessages } from "../../conversation/history/model-messages.js";
+import type { FileChange } from "../../workspace/checkpoints/records.js";
+import { linkFiles } from "../files/links.js";
+import type { Service } from "../service.js";
+import { exchangesOf, type PastTurn, readWhole, turnsOf } from "../transcript.js";
+import { type Chunk, type Ending, filePart, MessageWriter, type SkillUIMessage } from "./message.js";
+import { Redactor } from "./redaction.js";
+
+/** One user's chat, as a request reaches it. */
+export interface Chat {
+  readonly service: Service;
+  readonly user: string;
+  /** That of its conversation. */
+  readonly id: string;
+  /** What links to its files start with. */
+  readonly linkBase: string;
+}
+
+/** A stored turn. */
+export interface ChatTurn extends PastTurn {
+  /** From 1. */
+  readonly number: number;
+  /** That of the user's message. */
+  readonly messageId: string;
+  /** Its events, with the model's text at its places among them. */
+  readonly parts: readonly StreamPart[];
+  /** The approval that waits for its answer. */
+  readonly waiting: string | undefined;
+}
+
+/** Ends the id of every answer, after that of its question. */
+export const answerEnding = "-answer";
+
+function callIn(event: AgentEvent): string | undefined {
+  if (event.subtask) return undefined;
+  return event.type === "approval.requested" ? event.approval.callId : "callId" in event ? event.callId : undefined;
+}
+
+/** Text is stored in messages alone. It goes before the first event of the call that followed it. */
+function interleave(replies: readonly ModelMessage[], events: readonly AgentEvent[]): StreamPart[] {
+  const said = replies
+    .flatMap((message) => (message.role === "assistant" ? message : []))
+    .flatMap((message) => {
+      const content =
+        typeof message.content === "string"
+          ? message.content
+          : message.content.filter(({ type }) => type !== "reasoning");
+      return modelMessages.parts({ ...message, content });
+    });
+  const textsIn = (some: typeof said): StreamPart[] =>
+    some.flatMap((part) => (part.kind === "text" ? textDelta(part.text) : []));
+  const parts = events.flatMap((event) => {
+    const at = said.findIndex((part) => part.kind === "call" && part.id === callIn(event));
+    return [...textsIn(said.splice(0, event.type === "tool.called" ? at + 1 : Math.max(at, 0))), event];
+  });
+  return [...parts, ...textsIn(said)];
+}
+
+/** The chat's turns, and when it was last written to. */
+export async function readChat({ service, id }: Chat): Promise<{ turns: ChatTurn[]; updatedAt: string }> {
+  const [stored, events] = await readWhole(service, id);
+  const exchanges = exchangesOf(stored);
+  const turns = turnsOf(stored, events).map((turn, index): ChatTurn => {
+    const [start] = turn.events;
+    return {
+      ...turn,
+      number: index + 1,
+      messageId: (start?.type === "turn.started" && start.messageId) || `turn-${index + 1}`,
+      parts: interleave(exchanges[index] ?? [], turn.events),
+      waiting: index === exchanges.length - 1 ? stored.progress.approval?.id : undefined,
+    };
+  });
+  return { turns, updatedAt: stored.updatedAt };
+}
+
+export async function redactorFor({ service, user, id }: Chat): Promise<Redactor> {
+  return new Redactor(service, await service.libraryOf(user), id);
+}
+
+/** How a turn ended, with links to its files. Those of a turn that waits for an approval come once it has gone on. */
+export async function endingOf(
+  { service, id, linkBase: base }: Chat,
+  { status, error, waiting, changes, number }: Pick<ChatTurn, "status" | "error" | "waiting" | "changes" | "number">,
+): Promise<Ending> {
+  const files = waiting ? [] : changes;
+  return { status, error, waiting, ...(await linkFiles(service, { id, files, base, turn: number })) };
+}
+
+/** The chunks of a stored turn, after its `start`. With `isRunning`, the message is left open. */
+export async function storedChunks(
+  chat: Chat,
+  redactor: Redactor,
+  turn: ChatTurn,
+  isRunning = false,
+): Promise<Chunk[]> {
+  const writer = new MessageWriter(redactor);
+  const chunks = turn.parts.flatMap((part) => [...writer.add(part)]);
+  return isRunning ? chunks : [...chunks, ...writer.end(await endingOf(chat, turn))];
+}
+
+async function questionOf({ service, id, linkBase: base }: Chat, turn: ChatTurn): Promise<SkillUIMessage> {
+  const files = turn.files.map((path): FileChange => ({ path, change: "added" }));
+  const { links } = await linkFiles(service, { id, files, base, turn: turn.number - 1 });
+  const parts = links.map((link) => ({ ...filePart(link), filename: link.path }));
+  return {
+    id: turn.messageId,
+    role: "user",
+    parts: turn.question ? [...parts, { type: "text", text: turn.question }] : parts,
+  };
+}
+
+/** All of a chat's messages, as its streams would have left them in the browser. */
+export async function chatMessages(chat: Chat): Promise<SkillUIMessage[]> {
+  const isBusy = await chat.service.turns.isBusy(chat.id);
+  const { turns } = await readChat(chat);
+  const redactor = await redactorFor(chat);
+  const messages: SkillUIMessage[] = [];
+  for (const turn of turns) {
+    const isRunning = isBusy && turn === turns.at(-1) && turn.status === "unfinished";
+    const stream = ReadableStream.from(await storedChunks(chat, redactor, turn, isRunning));
+    // Text that an open message holds back would otherwise start the next.
+    redactor.piece("", true);
+    let message: SkillUIMessage = { id: turn.messageId + answerEnding, role: "assistant", parts: [] };
+    for await (message of readUIMessageStream({ message, stream, terminateOnError: true }));
+    messages.push(await questionOf(chat, turn), message);
+  }
+  return messages;
+}
