@@ -20,7 +20,7 @@ export function linkBase({ options }: Setting, request: Request, route: string, 
   if (given) return given.href.replace(/\/+$/, "");
   const { pathname, protocol, host } = new URL(request.url);
   // Two slashes at the start would name another host.
-  const prefix = pathname.endsWith(route) ? pathname.slice(0, -route.length).replace(/^\/+/, "/") : "";
+  const prefix = pathname.endsWith(route) ? pathname.slice(0, pathname.length - route.length).replace(/^\/+/, "/") : "";
   if (isRelative) return prefix;
   // `Host` has passed the guard. `X-Forwarded-Host` has not, and is never read.
   const isSecure = protocol === "https:" || request.headers.get("x-forwarded-proto")?.startsWith("https");
