@@ -18,7 +18,12 @@ function usualFolder(kind: "data" | "cache"): string {
 /** Whether a folder can be written, or made. */
 function isWritable(folder: string): boolean {
   if (!existsSync(folder) && dirname(folder) !== folder) return isWritable(dirname(folder));
-  return attempt(() => accessSync(folder, constants.W_OK | constants.X_OK) === undefined) ?? false;
+  try {
+    accessSync(folder, constants.W_OK | constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 /** This user's folder among the temporary files. Its name can be guessed, so one that another user made is refused. */
