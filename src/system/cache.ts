@@ -6,7 +6,7 @@ import { chmod, lstat, readdir, rename, rm } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { isRunning } from "./liveness.js";
-import { attempt, entryAt } from "./paths.js";
+import { attempt, entryAt, succeeds } from "./paths.js";
 
 /** What a cache may hold. Those used longest ago go first. */
 export interface CacheLimits {
@@ -65,7 +65,7 @@ function release(lease: string): void {
 
 function create(file: string): boolean {
   attempt(() => mkdirSync(dirname(file), { recursive: true, mode: 0o700 }));
-  return attempt(() => writeFileSync(file, "") === undefined) ?? false;
+  return succeeds(() => writeFileSync(file, ""));
 }
 
 /** Removes what is past the limits and not held, and returns those names. It never throws. */

@@ -52,6 +52,16 @@ export function attempt<Result>(look: () => Result): Result | undefined {
   }
 }
 
+/** Whether a call that gives nothing goes through. Its result is no sign: Node's is undefined, and Bun's may be null. */
+export function succeeds(call: () => void): boolean {
+  try {
+    call();
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** How the system gets to a path. */
 export interface Route {
   /** Where it ends, with no link left. A part that does not exist is kept as written. */

@@ -4,7 +4,7 @@ import { homedir, tmpdir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import envPaths from "env-paths";
 import { SkillhostError } from "./error.js";
-import { attempt, entryAt } from "./paths.js";
+import { attempt, entryAt, succeeds } from "./paths.js";
 
 const cureForReadOnlyHome = "Set SKILLHOST_HOME to a folder that can be written, and that lasts.";
 
@@ -18,12 +18,7 @@ function usualFolder(kind: "data" | "cache"): string {
 /** Whether a folder can be written, or made. */
 function isWritable(folder: string): boolean {
   if (!existsSync(folder) && dirname(folder) !== folder) return isWritable(dirname(folder));
-  try {
-    accessSync(folder, constants.W_OK | constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  return succeeds(() => accessSync(folder, constants.W_OK | constants.X_OK));
 }
 
 /** This user's folder among the temporary files. Its name can be guessed, so one that another user made is refused. */

@@ -1,6 +1,6 @@
 // What a workspace holds at one moment, and how two such moments differ.
 import { accessSync, constants, lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from "node:fs";
-import { attempt } from "../../system/paths.js";
+import { attempt, succeeds } from "../../system/paths.js";
 import { isSecretName, mayBeSecret } from "../../system/secret-files.js";
 import { isGitName } from "../files/survey.js";
 import { atEntry, makeWay, onDisk, pinned, toText } from "./paths.js";
@@ -130,7 +130,7 @@ function statsOf(path: string | Buffer): Stats | undefined {
 }
 
 function canRead(real: string, access: number = constants.R_OK): boolean {
-  return attempt(() => accessSync(onDisk(real), access) === undefined) ?? false;
+  return succeeds(() => accessSync(onDisk(real), access));
 }
 
 function namesIn(real: string): string[] | undefined {
