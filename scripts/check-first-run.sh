@@ -1,19 +1,26 @@
 #!/usr/bin/env bash
-# Runs the main job and the README's program on the embedded model, in the install that check-install.sh left.
+# Runs the main job, on Node and on Bun, and the README's program on the embedded model, in the install that
+# check-install.sh left.
 # Usage: check-first-run.sh SCRATCH_FOLDER
 set -euo pipefail
 cd "$1/from-tarball"
 
 cp node_modules/skillhost/examples/sales.csv .
-npx skillhost run "who are the top three sellers in sales.csv?" --model local/HuggingFaceTB/SmolLM2-1.7B-Instruct --json >turn.json
-node --input-type=module -e '
-  import assert from "node:assert/strict";
-  import { readFileSync } from "node:fs";
-  const { status, skills, answer } = JSON.parse(readFileSync("turn.json", "utf8"));
-  console.log(answer);
-  assert.deepEqual({ status, skills }, { status: "done", skills: ["data-analysis"] });
-  assert.match(answer, /Farid Haddad.*Bruno Silva.*Elena Petrova/s);
-'
+main_job() {
+  "$@" run "who are the top three sellers in sales.csv?" --model local/HuggingFaceTB/SmolLM2-1.7B-Instruct --json >turn.json
+  node --input-type=module -e '
+    import assert from "node:assert/strict";
+    import { readFileSync } from "node:fs";
+    const { status, skills, answer } = JSON.parse(readFileSync("turn.json", "utf8"));
+    console.log(answer);
+    assert.deepEqual({ status, skills }, { status: "done", skills: ["data-analysis"] });
+    assert.match(answer, /Farid Haddad.*Bruno Silva.*Elena Petrova/s);
+  '
+}
+main_job npx skillhost
+
+echo "The same on Bun $(bun --version)"
+main_job bun --bun run skillhost
 
 echo "The README's program"
 cp readme.ts readme.mjs

@@ -12,13 +12,18 @@ export interface CliOptions {
   env?: Record<string, string>;
   /** All of standard input. With `null` it stays open. */
   input?: string | null;
+  /** What runs it. Default: this Node. */
+  runtime?: string;
 }
 
 /** Starts the built command line, with an empty home folder and none of the developer's settings. */
-export function startCli(args: string[], { cwd = folderWith(), env, input = "" }: CliOptions = {}) {
+export function startCli(
+  args: string[],
+  { cwd = folderWith(), env, input = "", runtime = process.execPath }: CliOptions = {},
+) {
   const home = folderWith();
   const { PATH, SystemRoot } = process.env;
-  const child = spawn(process.execPath, [cliPath, ...args], {
+  const child = spawn(runtime, [cliPath, ...args], {
     cwd,
     env: { PATH, SystemRoot, HOME: home, USERPROFILE: home, SKILLHOST_HOME: home, ...env },
   });

@@ -73,9 +73,22 @@ export function entryOf(path: string | Buffer): Promise<Stats | undefined> {
   return lstat(path).catch(unlessGone);
 }
 
+/** What a folder says of one of its entries. */
+export type Entry = Pick<Dirent<Buffer>, "name" | "isFile" | "isDirectory">;
+
+/** Bun leaves the types out where names are asked for as buffers. Latin-1 keeps each byte too. */
+async function readEntries(folder: Folder): Promise<Entry[]> {
+  if (!process.versions.bun) return readdir(folder, { withFileTypes: true, encoding: "buffer" });
+  return (await readdir(folder, { withFileTypes: true, encoding: "latin1" })).map((entry) => ({
+    name: Buffer.from(entry.name, "latin1"),
+    isFile: () => entry.isFile(),
+    isDirectory: () => entry.isDirectory(),
+  }));
+}
+
 /** A folder's entries by name, its folders last. */
-export async function entriesOf(folder: Folder): Promise<Dirent<Buffer>[]> {
-  const entries = (await readdir(folder, { withFileTypes: true, encoding: "buffer" }).catch(unlessGone)) ?? [];
+export async function entriesOf(folder: Folder): Promise<Entry[]> {
+  const entries = (await readEntries(folder).catch(unlessGone)) ?? [];
   return entries.sort((a, b) => Number(a.isDirectory()) - Number(b.isDirectory()) || a.name.compare(b.name));
 }
 
