@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import type { ModelMessage } from "ai";
+import { forgetChat } from "../store/chats.js";
 import { emptyKeys } from "../store/keys.js";
 import { forgetSize } from "../store/sizes.js";
 import type { ConversationSummary } from "../store/store.js";
@@ -112,7 +113,9 @@ export async function deleteConversation(service: Service, id: string, idleSince
   const isGone = await remove().catch((error) => (codeOf(error) === "store-failed" ? remove() : Promise.reject(error)));
   if (!isGone) return;
   // A store on SQL has done this itself.
-  if (!service.store.sql) await service.tables((tables) => emptyKeys(tables, id).then(() => forgetSize(tables, id)));
+  for (const forget of service.store.sql ? [] : [emptyKeys, forgetSize, forgetChat]) {
+    await service.tables((tables) => forget(tables, id));
+  }
   // An upload may have begun before the conversation was gone.
   for (const folder of folders) await removeEntry(folder);
 }

@@ -56,6 +56,10 @@ export interface Tables {
   user_sizes: { owner: string; bytes: number };
   /** Whoever has `key` may download the version of the file that has this SHA-256. */
   file_links: { key: string; conversation_id: string; path: string; digest: string };
+  /** What a client of /v1 has of a conversation, as digests in versioned JSON. */
+  chats: { conversation_id: string; revision: number; record: string };
+  /** The digest of something that was said, whether another conversation has said it too, and the files by then. */
+  chat_marks: { digest: string; conversation_id: string; is_shared: 0 | 1; files: number };
 }
 
 /** The conversations that `usage` lags behind. An index has this very condition, so a change needs a migration. */
@@ -148,11 +152,20 @@ export const migrations: Record<string, Migration> = {
   },
   "0006-chat-clients": {
     async up(database) {
-      await sql`
-        create table file_links (
-          key text not null primary key,
-          conversation_id text not null references conversations (id) on delete cascade,
-          path text not null, digest text not null, unique (conversation_id, path, digest))`.execute(database);
+      const partOfConversation = "conversation_id text not null references conversations (id) on delete cascade";
+      for (const statement of [
+        `create table file_links (
+          key text not null primary key, ${partOfConversation}, path text not null, digest text not null,
+          unique (conversation_id, path, digest))`,
+        `create table chats (
+          ${partOfConversation}, revision integer not null, record text not null, primary key (conversation_id))`,
+        `create table chat_marks (
+          digest text not null, ${partOfConversation}, is_shared integer not null, files integer not null,
+          primary key (conversation_id, digest))`,
+        "create index chat_marks_by_digest on chat_marks (digest, is_shared)",
+      ]) {
+        await sql.raw(statement).execute(database);
+      }
     },
   },
 };

@@ -103,17 +103,16 @@ describe("going on", () => {
     expect(after.slice(0, before.length)).toEqual(before);
   });
 
-  test("an edited, regenerated or branched history starts a conversation that has only that history", async () => {
+  test("a branch of a history that anybody could guess starts a conversation that has only that history", async () => {
     const { say, lastPrompt } = await open(numbered);
     const first = await say([], "One");
     const edited = await say([user("Uno"), first.history[1]], "Two");
-    const instructed = await say([{ role: "system", content: "Be brief" }, ...first.history], "Two");
     const both = await Promise.all([say(first.history, "LEFT"), say(first.history, "RIGHT")]);
     expect(both.filter(({ id }) => id === first.id)).toHaveLength(1);
     const again = await say(first.history, "Two");
     expect(lastPrompt()).toMatch(/One.*Answer 0.*Two/);
     expect(lastPrompt()).not.toMatch(/LEFT|RIGHT/);
-    expect(new Set([edited, instructed, ...both, again].map(({ id }) => id)).size).toBe(5);
+    expect(new Set([edited, ...both, again].map(({ id }) => id)).size).toBe(4);
     for (const branch of both) expect((await say(branch.history, "Three")).id).toBe(branch.id);
   });
 
@@ -163,7 +162,7 @@ describe("approvals", () => {
     const { say, workspaces } = await open([["Saving.", write("a.txt")], "Over"], asking);
     const asked = await say([], "Save it");
     expect(asked.text).toMatch(/^Saving\.\n\nThis needs your approval.*\n\n {4}write a\.txt\n\nReply "approve"/);
-    expect(await say(asked.history, reply)).toMatchObject({ id: asked.id, text: "Over" });
+    expect(await say(asked.history, reply)).toMatchObject({ id: asked.id, text: expect.stringMatching(/^Over/) });
     expect(existsSync(`${workspaces}/${asked.id}/a.txt`)).toBe(hasRun);
   });
 
@@ -184,11 +183,13 @@ describe("failures", () => {
   test("what cannot be honoured is refused by name, and nothing is stored", async () => {
     const { client, store } = await open([]);
     for (const [more, words] of [
-      [{ tools: [{ type: "function", function: { name: "f" } }] }, "tools: the client's own tools"],
-      [{ messages: [{ role: "tool", content: "1" }, user("Hi")] }, "messages[0].role: the client's own tools"],
+      [{ tool_choice: "required" }, "tool_choice: a tool of the client's cannot be forced"],
+      [{ tool_choice: { type: "function", function: { name: "f" } } }, "cannot be forced"],
+      [{ function_call: { name: "f" } }, "function_call: a tool"],
+      [{ messages: [user("Hi"), { role: "tool", content: "1" }] }, "must be the user's"],
       [{ n: 2 }, "n: only one choice"],
       [{ response_format: { type: "json_object" } }, "response_format.type: only text"],
-      [{ messages: [user([{ type: "image_url", image_url: {} }])] }, "messages[0].content[0].type: only text"],
+      [{ messages: [user([{ type: "image_url", image_url: {} }])] }, "messages[0].content[0].image_url"],
       [{ messages: [user("Hi"), { role: "assistant", content: "Well" }] }, "must be the user's"],
       [{ messages: [user(" ")] }, "have some text"],
       [{ messages: [] }, "must be the user's"],
@@ -207,7 +208,7 @@ describe("failures", () => {
     const error = await client.models.list().catch((thrown) => thrown);
     expect(error).toMatchObject({ status: 401, code: "invalid_api_key", param: null });
     expect(error.headers.get("www-authenticate")).toBe("Bearer");
-    const response = await send("/v1/responses", { headers: { authorization: "Bearer other" } });
+    const response = await send("/v1/embeddings", { headers: { authorization: "Bearer other" } });
     expect((await response.json()).error).toMatchObject({ code: "route-not-found", type: "invalid_request_error" });
   });
 

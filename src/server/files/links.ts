@@ -123,5 +123,5 @@ export async function openLink(setting: Setting, key: string): Promise<Response>
     if (current?.digest === digest) return current.response;
   }
   const cause = "it is incomplete, the file or its chat was deleted, or that version is no longer kept";
-  throw new SkillhostError("file-not-found", `This link leads to no file: ${cause}. Ask for the file again.`);
+  throw new SkillhostError("file-not-found", `This link leads to no file: ${cause}. Have the file made again.`);
 }

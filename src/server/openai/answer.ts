@@ -1,60 +1,70 @@
+import { randomUUID } from "node:crypto";
+import type { LanguageModelUsage } from "ai";
 import type { Turn } from "../../agent/turn.js";
 import { SkillhostError } from "../../system/error.js";
-import { ownConversation } from "../conversations.js";
 import { type Failure, failureOf } from "../failures.js";
+import { linkFiles } from "../files/links.js";
 import type { Service } from "../service.js";
 import { type Taken, takeOnce } from "../turns/idempotency.js";
-import { followOwn, submitTurn } from "../turns/submit.js";
-import type { RequestKey, TurnJob } from "../turns/turns.js";
-import { approvalAnswer, approvalNotice } from "./approvals.js";
-import { type Chat, type CompletionRequest, chatOf } from "./request.js";
-import { type Place, type Threads, threadKey } from "./threads.js";
+import { followOwn } from "../turns/submit.js";
+import { approvalNotice, closingFence, fileList } from "./markdown.js";
+import { digestOf } from "./recognition.js";
+import { type ChatRequest, submitChat } from "./submit.js";
+import { noteOutcome, type Outcome, readThread } from "./threads.js";
+
+/** A whole answer. */
+export interface Ending {
+  readonly content: string;
+  /** A limit on steps or tokens ended it. */
+  readonly isCutShort: boolean;
+  readonly usage: LanguageModelUsage;
+}
 
 /** More of the answer's text, or how it ended. Empty text says only that the model has replied. */
-export type Piece = { text: string } | { turn: Turn; content: string } | { failure: Failure };
+export type Piece = { text: string } | { ending: Ending } | { failure: Failure };
 
-/** A request, with what its headers and connection add. */
-export interface Asked {
-  readonly body: CompletionRequest;
-  readonly user: string;
-  readonly conversationId: string | undefined;
-  readonly key: RequestKey | undefined;
-  readonly signal: AbortSignal;
+/** An answer on its way, in neither API's shape yet. If the client leaves, the pieces just end. */
+export interface Reply {
+  readonly id: string;
+  /** When it was first asked for, if that was earlier. */
+  readonly at?: string | undefined;
+  readonly conversationId?: string;
+  readonly pieces: AsyncIterable<Piece>;
 }
 
-async function submit(service: Service, asked: Asked, chat: Chat, place: Place | undefined): Promise<TurnJob> {
-  const { user, key, conversationId = place?.conversationId } = asked;
-  const { instructions, history, question } = chat;
-  if (conversationId === undefined) return submitTurn(service, { user, key, instructions, history, input: question });
-  if (!place) {
-    await ownConversation(service, user, conversationId);
-    // A turn that waited behind another could not be cancelled alone when its client left.
-    if (await service.turns.isBusy(conversationId)) {
-      throw new SkillhostError("conversation-busy", "A turn of this conversation is under way. Wait for its answer.");
-    }
-  }
-  const input = place?.failed ? ({ resume: true } as const) : await approvalAnswer(service.store, conversationId, chat);
-  return submitTurn(service, { user, key, instructions, conversationId, input: input ?? question });
+/** What is asked, and how it is to be answered. */
+export interface Asked extends Omit<ChatRequest, "id"> {
+  readonly isStream: boolean;
+  /** What links to files start with. */
+  readonly linkBase: string;
 }
 
-/** All that the model writes in the turn, with a blank line between one step's text and the next. */
-async function* piecesOf(service: Service, job: Taken, { body, signal }: Asked): AsyncGenerator<Piece> {
+type TurnPiece = { text: string } | { turn: Turn; content: string } | { failure: Failure };
+
+/** All that the model writes in the turn, after `notices`, with a blank line between one step's text and the next. */
+async function* piecesOf(
+  service: Service,
+  job: Taken,
+  { isStream, signal }: Asked,
+  notices: string,
+): AsyncGenerator<TurnPiece> {
   let content = "";
   /** What the step under way has written, and the content before that. */
   let [step, before] = ["", ""];
   let sawFinish = false;
 
-  function add(words: string): Piece {
-    const text = !step && content ? `\n\n${words}` : words;
+  function add(words: string): TurnPiece {
+    const lead = content ? "" : notices;
+    const text = `${lead}${!step && (content || lead) && words ? "\n\n" : ""}${words}`;
     step += words;
     content += text;
     return { text };
   }
 
-  for await (const { part } of followOwn(service, job, { signal, isStream: Boolean(body.stream) })) {
+  for await (const { part } of followOwn(service, job, { signal, isStream })) {
     if (part.type === "text.delta" && part.text) yield add(part.text);
     // Another worker starts the step again. Only a stream has sent the first try already.
-    if (part.type === "turn.resumed" && !body.stream) content = before;
+    if (part.type === "turn.resumed" && !isStream) content = before;
     if (part.type === "model.called" || part.type === "turn.resumed") {
       [step, before] = ["", content];
       yield { text: "" };
@@ -70,66 +80,80 @@ async function* piecesOf(service: Service, job: Taken, { body, signal }: Asked):
       if (!part.answer.startsWith(step)) step = "";
       yield add(part.answer.slice(step.length));
     }
-    if (part.approval) yield add(approvalNotice(part.approval));
+    if (!content) yield add("");
     yield { turn: part, content };
   }
 }
 
+/** What follows the model's words: the turn's files, and last the question that the user is to answer. */
+function appendix(content: string, files: string, { approval }: Turn): string {
+  const blocks = [files, approval && approvalNotice(approval)].filter(Boolean).join("\n\n");
+  return blocks && content ? `${closingFence(content)}\n\n${blocks}` : blocks;
+}
+
 /**
  * Takes the turn that a request asks for. It throws only while nothing has been taken: later failures are pieces, and
- * name their conversation. If the client leaves, the pieces just end, and a turn with no key is cancelled.
+ * name their conversation. If the client leaves, a turn with no key is cancelled.
  */
-export async function answer(
-  service: Service,
-  threads: Threads,
-  asked: Asked,
-): Promise<{ job: Taken; pieces: AsyncIterable<Piece> }> {
-  const { body, signal } = asked;
-  const chat = chatOf(body);
-  // A front end may serve many people with one token, and tell them apart by these fields.
-  const speaker = [asked.user, body.user, body.safety_identifier];
-  const key = threadKey(speaker, chat.instructions, chat.history);
-  let place: Place | undefined;
-  const job = await takeOnce(service, asked.user, asked.key, async () => {
-    place = asked.conversationId === undefined ? await threads.claim(key, chat.question) : undefined;
-    return submit(service, asked, chat, place).catch((error: unknown) => {
-      if (place) threads.giveBack(key, place);
-      place = undefined;
-      throw error;
-    });
-  });
-  const { conversationId } = job;
+export async function answer(service: Service, asked: Asked): Promise<Reply> {
+  const { speaker, chat, key, signal } = asked;
+  const request = key ? digestOf(key.name, key.fingerprint) : randomUUID();
+  const job = await takeOnce(service, speaker.user, key, () => submitChat(service, { ...asked, id: request }));
+  const { conversationId: id } = job;
 
   async function cancel(): Promise<void> {
-    const isOurs = (await service.turns.current(conversationId)) === job.id;
-    if (isOurs) await service.turns.cancel(conversationId);
+    if ((await service.turns.current(id)) === job.id) await service.turns.cancel(id);
   }
   const leave = (): void => void cancel().catch(service.report);
   // A client that sends a key means to come back for the result.
-  if (!asked.key && signal.aborted) leave();
-  if (!asked.key) signal.addEventListener("abort", leave);
+  if (!key && signal.aborted) leave();
+  if (!key) signal.addEventListener("abort", leave);
 
-  function keyAfter(content: string): string {
-    const exchange = [{ role: "user", content: chat.question } as const, { role: "assistant", content } as const];
-    return threadKey(speaker, chat.instructions, [...chat.history, ...exchange]);
+  let [sent, isNoted] = ["", false];
+  async function note(ending: Outcome["ending"], links = 0): Promise<void> {
+    if (isNoted) return;
+    isNoted = true;
+    const outcome = {
+      question: chat.question,
+      answer: ending === "answered" || asked.isStream ? sent : "",
+      ending,
+      links,
+    };
+    await noteOutcome(service, speaker, { id, request }, outcome).catch(service.report);
   }
 
   async function* pieces(): AsyncGenerator<Piece> {
     try {
-      for await (const piece of piecesOf(service, job, asked)) {
-        if (!("text" in piece)) signal.removeEventListener("abort", leave);
-        // Before the client hears of the end, as it may ask again at once.
-        if ("turn" in piece) await threads.remember(keyAfter(piece.content), job).catch(service.report);
-        if ("failure" in piece && place)
-          await threads.giveBackFailed(key, place, job, chat.question).catch(service.report);
-        yield piece;
+      // From the store, so that a repeated request gets the same words.
+      const thread = await readThread(service, id).catch(service.report);
+      const entry = thread?.entries.findLast((one) => one.request === request);
+      for await (const piece of piecesOf(service, job, asked, entry?.notices?.join("\n\n") ?? "")) {
+        if ("text" in piece) sent += piece.text;
+        else signal.removeEventListener("abort", leave);
+        if ("failure" in piece) await note(piece.failure.conversationId ? "failed" : "cut");
+        if (!("turn" in piece)) {
+          yield piece;
+          continue;
+        }
+        const { turn, content } = piece;
+        // A turn that has been replaced since has no number, and its files may be another's by now.
+        const files = job.replay && !entry ? [] : turn.files;
+        const { links, unlinked } = await linkFiles(service, { id, files, base: asked.linkBase, turn: entry?.turn });
+        const text = appendix(content, fileList(links, unlinked), turn);
+        sent = content + text;
+        await note("answered", links.length);
+        yield { text };
+        yield { ending: { content: sent, isCutShort: turn.status === "limit", usage: turn.usage } };
       }
     } catch (error) {
       // A client hangs up at an error, which must not cancel a turn that is said to go on.
       signal.removeEventListener("abort", leave);
-      yield { failure: { ...failureOf(error, service.report), conversationId } };
+      await note("cut");
+      yield { failure: { ...failureOf(error, service.report), conversationId: id } };
+    } finally {
+      await note("cut");
     }
   }
 
-  return { job, pieces: pieces() };
+  return { id: job.id, at: job.key?.at, conversationId: id, pieces: pieces() };
 }

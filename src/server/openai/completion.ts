@@ -1,8 +1,6 @@
 import { z } from "@hono/zod-openapi";
-import type { Turn } from "../../agent/turn.js";
 import type { ServerEvent } from "../routes/event-stream.js";
-import type { Taken } from "../turns/idempotency.js";
-import type { Piece } from "./answer.js";
+import type { Ending, Reply } from "./answer.js";
 import { errorBody } from "./errors.js";
 
 /** The one model that clients can ask for, whichever the server runs on. */
@@ -33,15 +31,15 @@ export function unixTime(at?: string): number {
   return Math.floor((at ? Date.parse(at) : Date.now()) / 1000);
 }
 
-function headOf({ id, key }: Taken): Pick<Completion, "id" | "created" | "model"> {
-  return { id: `chatcmpl-${id}`, created: unixTime(key?.at), model: modelName };
+function headOf({ id, at }: Reply): Pick<Completion, "id" | "created" | "model"> {
+  return { id: `chatcmpl-${id}`, created: unixTime(at), model: modelName };
 }
 
-function finishReason({ status }: Turn): "stop" | "length" {
-  return status === "limit" ? "length" : "stop";
+function finishReason({ isCutShort }: Ending): "stop" | "length" {
+  return isCutShort ? "length" : "stop";
 }
 
-function usageOf({ usage }: Turn): Completion["usage"] {
+function usageOf({ usage }: Ending): Completion["usage"] {
   const { inputTokens = 0, outputTokens = 0 } = usage;
   return {
     prompt_tokens: inputTokens,
@@ -53,34 +51,30 @@ function usageOf({ usage }: Turn): Completion["usage"] {
 }
 
 /** The body of a plain answer. */
-export function completionOf(job: Taken, turn: Turn, content: string): Completion {
-  const message = { role: "assistant", content, refusal: null } as const;
+export function completionOf(reply: Reply, ending: Ending): Completion {
+  const message = { role: "assistant", content: ending.content, refusal: null } as const;
   return {
-    ...headOf(job),
+    ...headOf(reply),
     object: "chat.completion",
-    choices: [{ index: 0, message, logprobs: null, finish_reason: finishReason(turn) }],
-    usage: usageOf(turn),
+    choices: [{ index: 0, message, logprobs: null, finish_reason: finishReason(ending) }],
+    usage: usageOf(ending),
   };
 }
 
 /** The events of a streamed answer. One that fails ends on its error, without `[DONE]`. */
-export async function* chunksOf(
-  job: Taken,
-  pieces: AsyncIterable<Piece>,
-  withUsage: boolean,
-): AsyncGenerator<ServerEvent> {
-  const head = { ...headOf(job), object: "chat.completion.chunk", ...(withUsage && { usage: null }) };
+export async function* chunksOf(reply: Reply, withUsage: boolean): AsyncGenerator<ServerEvent> {
+  const head = { ...headOf(reply), object: "chat.completion.chunk", ...(withUsage && { usage: null }) };
   const chunk = (delta: object, reason: string | null = null): ServerEvent => ({
     data: JSON.stringify({ ...head, choices: [{ index: 0, delta, logprobs: null, finish_reason: reason }] }),
   });
 
   yield chunk({ role: "assistant", content: "" });
-  for await (const piece of pieces) {
+  for await (const piece of reply.pieces) {
     if ("text" in piece && piece.text) yield chunk({ content: piece.text });
     if ("failure" in piece) yield { data: JSON.stringify(errorBody(piece.failure)) };
-    if (!("turn" in piece)) continue;
-    yield chunk({}, finishReason(piece.turn));
-    if (withUsage) yield { data: JSON.stringify({ ...head, choices: [], usage: usageOf(piece.turn) }) };
+    if (!("ending" in piece)) continue;
+    yield chunk({}, finishReason(piece.ending));
+    if (withUsage) yield { data: JSON.stringify({ ...head, choices: [], usage: usageOf(piece.ending) }) };
     yield { data: "[DONE]" };
   }
 }

@@ -1,21 +1,29 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import type { Context } from "hono";
-import { SkillhostError } from "../../system/error.js";
+import type { Context, MiddlewareHandler } from "hono";
+import { codeOf, SkillhostError } from "../../system/error.js";
 import { failureResponse } from "../failures.js";
-import { begun, eventStream } from "../routes/event-stream.js";
+import type { Limits } from "../options.js";
+import { begun, eventStream, type ServerEvent } from "../routes/event-stream.js";
 import { jsonBody } from "../routes/json-body.js";
+import { linkBase } from "../routes/links.js";
 import { type Env, json, jsonRequest, keyedHeaders, newRoutes, type Routes } from "../routes/routes.js";
 import type { Service } from "../service.js";
 import { keyHeader, parseKey } from "../turns/idempotency.js";
-import { answer } from "./answer.js";
+import { answer, type Ending, type Reply } from "./answer.js";
 import { chunksOf, completionOf, completionSchema, modelName, unixTime } from "./completion.js";
 import { conversationHeader, errorSchema } from "./errors.js";
-import { type CompletionRequest, requestSchema } from "./request.js";
-import { Threads } from "./threads.js";
+import type { Speaker } from "./recognition.js";
+import { type Chat, type CompletionRequest, chatOf, requestSchema } from "./request.js";
+import { asCompletionRequest, responseEvents, responseOf, responseRequestSchema, responseSchema } from "./responses.js";
+import { sideRequestIn, sideRequests } from "./side-requests.js";
 
 const tags = ["OpenAI"];
 const errors = { default: json(errorSchema, "What went wrong") };
 const namedConversation = z.object({ [conversationHeader]: z.string().optional() });
+const chatHeader = "skillhost-chat-id";
+const headers = namedConversation.extend(keyedHeaders.shape).extend({
+  [chatHeader]: z.string().optional().meta({ description: "The client's own id for this chat, such as a UUID." }),
+});
 const modelSchema = z
   .object({ id: z.string(), object: z.literal("model"), created: z.number(), owned_by: z.string() })
   .meta({ id: "Model" });
@@ -26,39 +34,93 @@ function checkModel(name: string): void {
   throw new SkillhostError("model-unknown", message);
 }
 
-async function complete(
-  service: Service,
-  threads: Threads,
-  context: Context<Env>,
-  body: CompletionRequest,
-): Promise<Response> {
-  checkModel(body.model);
-  const conversationId = context.req.header(conversationHeader) || undefined;
-  const { job, pieces } = await answer(service, threads, {
-    body,
-    user: context.var.user,
-    conversationId,
-    key: parseKey(context.req.header(keyHeader), { conversationId, body }),
-    signal: context.req.raw.signal,
-  });
-  context.header(conversationHeader, job.conversationId);
-  const { first, all } = await begun(pieces);
-  if (body.stream && first && !("failure" in first)) {
-    return eventStream(service, context, chunksOf(job, all, body.stream_options?.include_usage === true));
-  }
-  for await (const piece of all) {
-    if ("failure" in piece) return failureResponse(piece.failure);
-    if ("turn" in piece) return context.json(completionOf(job, piece.turn, piece.content));
-  }
-  // The client has left.
-  return new Response(null, { status: 204 });
+/** Clients send every picture of a chat again with each request, so the body has room for one upload in base64. */
+function chatBody(limits: Limits): MiddlewareHandler {
+  const maxBodyBytes = limits.maxBodyBytes + Math.ceil((limits.maxUploadBytes * 4) / 3);
+  const read = jsonBody({ ...limits, maxBodyBytes });
+  return (context, next) =>
+    read(context, next).catch((error: unknown) => {
+      if (codeOf(error) !== "body-too-large") throw error;
+      const message = `This chat, with its files, is over the limit of ${limits.maxUploadBytes} bytes (maxUploadBytes). Delete a message that has large files, or start a new chat.`;
+      throw new SkillhostError("body-too-large", message);
+    });
 }
 
-/** The routes through which a client of OpenAI's Chat Completions API gets skills. */
+function checkChat(
+  { maxBodyBytes }: Limits,
+  { instructions = "", history, question }: Chat,
+  body: CompletionRequest,
+): void {
+  if ((body.response_format?.type ?? "text") !== "text") {
+    const message = "response_format.type: only text is supported. Ask for the format in the message";
+    throw new SkillhostError("input-invalid", message);
+  }
+  const messages = [...history.flatMap((exchange) => exchange.question), ...question];
+  const texts = [
+    instructions,
+    ...history.map((exchange) => exchange.answer),
+    ...messages.map((one) => one.words + one.context),
+  ];
+  if (texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), 0) <= maxBodyBytes) return;
+  const message = `This chat's text is over the limit of ${maxBodyBytes} bytes (maxBodyBytes). Attach long texts as files, or start a new chat.`;
+  throw new SkillhostError("body-too-large", message);
+}
+
+/** A front end may serve many people with one token, and say which of them this is. */
+function speakerOf({ req, var: { user } }: Context<Env>, body: CompletionRequest): Speaker {
+  const ids = [body.user, body.safety_identifier, req.header("x-openwebui-user-id")].filter(Boolean);
+  const chat = req.header(chatHeader) ?? "";
+  // Not a placeholder that was left unfilled, nor what Open WebUI gives all the temporary chats of a tab.
+  return { user, person: ids.length > 0 ? JSON.stringify(ids) : "", chat: /^[\w-]{8,200}$/.test(chat) ? chat : "" };
+}
+
+/** How one of the two APIs writes an answer. */
+interface Api {
+  readonly path: string;
+  body(reply: Reply, ending: Ending): object;
+  events(reply: Reply): AsyncIterable<ServerEvent>;
+}
+
+/** The routes through which a client of OpenAI's APIs gets skills. */
 export function openaiRoutes(service: Service): Routes {
   const routes = newRoutes();
-  const threads = new Threads(service);
+  const askAside = sideRequests(service);
   const model = { id: modelName, object: "model", created: unixTime(), owned_by: modelName } as const;
+  const middleware = chatBody(service.limits);
+
+  function replyTo(context: Context<Env>, body: CompletionRequest, path: string): Promise<Reply> {
+    const { raw: request } = context.req;
+    const conversationId = context.req.header(conversationHeader) || undefined;
+    const side = sideRequestIn(body);
+    if (side) return askAside(side, context.var.user, request.signal);
+    const chat = chatOf(body);
+    checkChat(service.limits, chat, body);
+    return answer(service, {
+      chat,
+      conversationId,
+      speaker: speakerOf(context, body),
+      key: parseKey(context.req.header(keyHeader), { conversationId, body }),
+      signal: request.signal,
+      isStream: Boolean(body.stream),
+      linkBase: linkBase(service, request, path),
+    });
+  }
+
+  async function respond(context: Context<Env>, body: CompletionRequest, api: Api): Promise<Response> {
+    checkModel(body.model);
+    const reply = await replyTo(context, body, api.path);
+    context.header(conversationHeader, reply.conversationId);
+    const { first, all } = await begun(reply.pieces);
+    if (body.stream && first && !("failure" in first)) {
+      return eventStream(service, context, api.events({ ...reply, pieces: all }));
+    }
+    for await (const piece of all) {
+      if ("failure" in piece) return failureResponse(piece.failure);
+      if ("ending" in piece) return context.json(api.body(reply, piece.ending));
+    }
+    // The client has left.
+    return new Response(null, { status: 204 });
+  }
 
   routes.openapi(
     createRoute({
@@ -66,9 +128,9 @@ export function openaiRoutes(service: Service): Routes {
       path: "/v1/chat/completions",
       summary: "Take a turn, as OpenAI's Chat Completions API does",
       tags,
-      middleware: jsonBody(service.limits),
+      middleware,
       request: {
-        headers: namedConversation.extend(keyedHeaders.shape),
+        headers,
         body: jsonRequest(requestSchema, "The chat so far"),
       },
       responses: {
@@ -80,7 +142,34 @@ export function openaiRoutes(service: Service): Routes {
         ...errors,
       },
     }),
-    (context) => complete(service, threads, context, context.req.valid("json")),
+    (context) => {
+      const body = context.req.valid("json");
+      const events = (reply: Reply) => chunksOf(reply, body.stream_options?.include_usage === true);
+      return respond(context, body, { path: "/v1/chat/completions", body: completionOf, events });
+    },
+  );
+
+  routes.openapi(
+    createRoute({
+      method: "post",
+      path: "/v1/responses",
+      summary: "Take a turn, as OpenAI's Responses API does",
+      tags,
+      middleware,
+      request: { headers, body: jsonRequest(responseRequestSchema, "The chat so far") },
+      responses: {
+        200: {
+          description: "The answer. With `stream`, its events.",
+          headers: namedConversation,
+          content: { "application/json": { schema: responseSchema }, "text/event-stream": { schema: z.string() } },
+        },
+        ...errors,
+      },
+    }),
+    (context) => {
+      const api = { path: "/v1/responses", body: responseOf, events: responseEvents };
+      return respond(context, asCompletionRequest(context.req.valid("json")), api);
+    },
   );
 
   routes.openapi(

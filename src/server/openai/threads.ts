@@ -1,86 +1,148 @@
-import { hash } from "node:crypto";
+// Finds the conversation that a client's history came from, and keeps each conversation's record of its chat.
+import { setTimeout as sleep } from "node:timers/promises";
+import { addMarks, findMarks, hadFiles, readChat, writeChat } from "../../store/chats.js";
+import type { StoredConversation } from "../../store/store.js";
+import { SkillhostError } from "../../system/error.js";
 import type { Service } from "../service.js";
-import type { Taken } from "../turns/idempotency.js";
-import type { Message } from "./request.js";
+import { hasLink } from "./markdown.js";
+import {
+  type Alignment,
+  align,
+  answerDigest,
+  askedIn,
+  chatMarks,
+  type Entry,
+  hasItAll,
+  marksOf,
+  proof,
+  type Speaker,
+  weigh,
+} from "./recognition.js";
+import type { Chat, Exchange } from "./request.js";
 
-const mostRemembered = 10_000;
-
-/** A conversation, and how far it had got. */
-export interface Place {
-  readonly conversationId: string;
-  readonly position: number;
-  /** The digest of a question whose turn failed there. Only that question may go on, by finishing the turn. */
-  readonly failed?: string;
+/** A conversation's chat as its client last had it. It holds digests, and none of the text. */
+export interface Thread {
+  readonly id: string;
+  /** 0 until it is stored. */
+  readonly revision: number;
+  readonly entries: readonly Entry[];
+  /** How many files have come in or been linked. */
+  readonly files: number;
 }
 
-/** `closed`: more than one chat may have this history. Both words are kept, so that it leads nowhere. */
-type Entry = Place | "claimed" | "closed";
-
-const digestOf = (value: unknown): string => hash("sha256", JSON.stringify(value), "base64");
-
-/** Identifies whose chat this is, and all that it has said. Clients trim what they keep, so that makes no difference. */
-export function threadKey(speaker: unknown, instructions: string | undefined, messages: readonly Message[]): string {
-  const said = messages.map(({ role, content }) => [role, content.trim()]).filter(([, content]) => content);
-  return digestOf([speaker, instructions, said]);
+/** Where in which conversation a request goes on. */
+export interface Place extends Alignment {
+  readonly thread: Thread;
+  readonly stored: StoredConversation;
+  /** Nobody else could have sent this history. */
+  readonly isProven: boolean;
 }
 
-/** Finds the conversation that a client's history came from. It is only a cache: a miss starts a new conversation. */
-export class Threads {
-  readonly #entries = new Map<string, Entry>();
-  readonly #service: Service;
+const version = 1;
+/** How many of the latest exchanges are looked up. */
+const mostLookedUp = 50;
+/** A turn is noted just before it is handed in, and its answer just after it has ended. */
+const handOverMs = 2000;
+const longestWaitMs = 60_000;
+const pollMs = 100;
 
-  constructor(service: Service) {
-    this.#service = service;
+export async function readThread(service: Service, id: string): Promise<Thread> {
+  const row = await service.tables((database) => readChat(database, id));
+  if (!row) return { id, revision: 0, entries: [], files: 0 };
+  const record = JSON.parse(row.record);
+  if (record.version > version) {
+    throw new SkillhostError("state-invalid", `The chat of ${id} was written by a newer skillhost. Upgrade skillhost.`);
   }
+  return { id, revision: row.revision, entries: record.entries, files: record.files };
+}
 
-  /** Notes that the turn, which has just ended, left its chat at `key`. */
-  async remember(key: string, job: Taken): Promise<void> {
-    // The first request has noted it, unless its client left.
-    if (job.replay && this.#entries.has(key)) return;
-    const place = await this.#placeAfter(job);
-    this.#set(key, place && !this.#entries.has(key) ? place : "closed");
-  }
+/** Stores the next revision of a thread. Returns false if another request has changed it since it was read. */
+export function writeThread(service: Service, { id, revision, entries, files }: Thread): Promise<boolean> {
+  const row = { conversation_id: id, revision: revision + 1, record: JSON.stringify({ version, entries, files }) };
+  return service.tables((database) => writeChat(database, row));
+}
 
-  /** The place of a chat, if its conversation still stands there. Of several requests, only the first gets it. */
-  async claim(key: string, question: string): Promise<Place | undefined> {
-    const place = this.#entries.get(key) ?? "closed";
-    this.#set(key, typeof place === "string" ? place : "claimed");
-    if (typeof place === "string" || (place.failed && place.failed !== digestOf(question))) return undefined;
-    if (await this.#service.turns.isBusy(place.conversationId)) return undefined;
-    return (await this.#positionOf(place.conversationId)) === place.position ? place : undefined;
-  }
+/** A client's exchange in the form of an entry. */
+export function entryFor({ question, answer }: Exchange): Omit<Entry, "turn"> {
+  return { ...askedIn(question), answer: answerDigest(answer) };
+}
 
-  /** Undoes a claim whose turn was refused, for the client's next try. */
-  giveBack(key: string, place: Place): void {
-    if (this.#entries.get(key) === "claimed") this.#set(key, place);
-  }
+/** How many turns a conversation has. */
+export function turnCount({ messages }: StoredConversation): number {
+  return messages.filter(({ role }) => role === "user").length;
+}
 
-  /** The same for a turn that was taken and has just failed. */
-  async giveBackFailed(key: string, before: Place, job: Taken, question: string): Promise<void> {
-    const after = await this.#placeAfter(job);
-    if (!after) return;
-    const isStored = after.position !== before.position;
-    this.giveBack(key, isStored ? { ...after, failed: digestOf(question) } : before);
-  }
+async function isBusy(service: Service, { id, entries }: Thread): Promise<boolean> {
+  return Math.abs(Date.now() - (entries.at(-1)?.since ?? 0)) < handOverMs || (await service.turns.isBusy(id));
+}
 
-  #set(key: string, entry: Entry): void {
-    this.#entries.delete(key);
-    this.#entries.set(key, entry);
-    const [oldest = key] = this.#entries.keys();
-    if (this.#entries.size > mostRemembered) this.#entries.delete(oldest);
+/** Waits out a turn under way, such as one that the user has just stopped in order to ask again. */
+async function idleThread(service: Service, id: string, signal: AbortSignal): Promise<Thread> {
+  for (const deadline = Date.now() + longestWaitMs; Date.now() < deadline && !signal.aborted; await sleep(pollMs)) {
+    const thread = await readThread(service, id);
+    if (!(await isBusy(service, thread))) return thread;
   }
+  throw new SkillhostError("conversation-busy", "This chat's last message is still being answered. Wait, or stop it.");
+}
 
-  /** Nothing, if another turn has followed already. */
-  async #placeAfter({ id, conversationId }: Taken): Promise<Place | undefined> {
-    const position = await this.#positionOf(conversationId);
-    return (await this.#service.turns.current(conversationId)) === id ? { conversationId, position } : undefined;
+/** The place of a chat in a conversation of its speaker's. Undefined if there is none, or it could be somebody else's. */
+export async function findPlace(
+  service: Service,
+  speaker: Speaker,
+  { history, question }: Chat,
+  signal: AbortSignal,
+): Promise<Place | undefined> {
+  const marks = [...history.slice(-mostLookedUp).map((exchange) => marksOf(speaker, exchange)), chatMarks(speaker)];
+  const digests = marks.flat().map(({ digest }) => digest);
+  const owners = await service.tables((database) => findMarks(database, digests));
+  const theirs = owners.size > 0 ? history.map(entryFor) : [];
+  for (const [id, weight] of weigh(marks, owners)) {
+    const isProven = weight >= proof || speaker.person !== "";
+    const thread = isProven ? await idleThread(service, id, signal) : await readThread(service, id);
+    const alignment = align(theirs, thread.entries);
+    const isWhole = alignment.known === theirs.length && hasItAll(theirs, question, thread.entries);
+    if (!isProven && (!isWhole || (await isBusy(service, thread)))) continue;
+    const stored = await service.store.read(id);
+    if (stored?.owner !== speaker.user) continue;
+    // A turn through another route is nothing that the client has shown it knows.
+    if (!isProven && turnCount(stored) > (thread.entries.at(-1)?.turn ?? 0)) continue;
+    return { ...alignment, ...(!isProven && { kept: theirs.length }), thread, stored, isProven };
   }
+  return undefined;
+}
 
-  /** It grows with each turn, whichever route or process took it, and is 0 once the conversation is deleted. */
-  async #positionOf(conversationId: string): Promise<number> {
-    const types = ["turn.started", "turn.resumed", "approval.answered"];
-    let position = 0;
-    for await (const { sequence } of this.#service.store.events({ conversationId, types })) position = sequence;
-    return position;
-  }
+/** Whether a history that has no place had files which do not come with it. */
+export async function hasLostFiles(service: Service, speaker: Speaker, { history }: Chat): Promise<boolean> {
+  if (history.some(({ answer }) => hasLink(answer))) return true;
+  const files = history.flatMap(({ question }) => question.flatMap((message) => message.files));
+  const mark = history.slice(-1).flatMap((exchange) => marksOf(speaker, exchange))[0];
+  const sent = files.filter(({ data }) => data).length;
+  return mark !== undefined && service.tables((database) => hadFiles(database, mark.digest, sent));
+}
+
+/** How a request's turn ended, for its client. */
+export interface Outcome extends Exchange {
+  readonly ending: "answered" | "failed" | "cut";
+  readonly links: number;
+}
+
+/** Notes what the client was sent, so that the history with it is known. Call it before the client hears of the end. */
+export async function noteOutcome(
+  service: Service,
+  speaker: Speaker,
+  { id, request }: { id: string; request: string },
+  outcome: Outcome,
+): Promise<void> {
+  const marks = outcome.answer.trim() ? marksOf(speaker, outcome).map(({ digest }) => digest) : [];
+  const thread = await readThread(service, id);
+  const last = thread.entries.at(-1);
+  const isOpen = last?.request === request && last.answer === undefined;
+  const files = thread.files + (isOpen ? outcome.links : 0);
+  // A repeat of an earlier request has left its marks already.
+  const isNew = isOpen || !thread.entries.some((entry) => entry.request === request);
+  if (isNew && marks.length > 0) await service.tables((database) => addMarks(database, id, marks, files));
+  if (!isOpen) return;
+  const answer = outcome.ending === "answered" ? answerDigest(outcome.answer) : undefined;
+  const ended = { ...last, answer, marks, since: undefined, hasFailed: outcome.ending === "failed" };
+  await writeThread(service, { ...thread, files, entries: [...thread.entries.slice(0, -1), ended] });
 }

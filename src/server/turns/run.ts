@@ -11,6 +11,7 @@ import { optionsFor } from "../libraries.js";
 import { measureRoom, overLimitCheck, recordText } from "../quota.js";
 import type { Setting } from "../service.js";
 import { serverApprove } from "./approvals.js";
+import { askAside } from "./aside.js";
 import type { TurnEnd, TurnJob } from "./turns.js";
 
 /** What a running turn is connected to. */
@@ -68,6 +69,10 @@ export async function runTurn(own: Setting, job: TurnJob, { store, signal, send 
   }
 
   try {
+    if (job.aside) {
+      const answered = await askAside(setting, job.aside, signal);
+      return { type: "turn", ...answered, conversationId, skills: [], files: [], events: [] };
+    }
     const agent = createSkillAgent({
       ...(await optionsFor(setting, job.user)),
       store: {

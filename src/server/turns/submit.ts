@@ -7,7 +7,7 @@ import { checkPresent } from "../files/files.js";
 import { checkRoomForTurn, recordText } from "../quota.js";
 import type { Service } from "../service.js";
 import type { Taken } from "./idempotency.js";
-import { type Following, type NumberedPart, type TurnJob, turnContinues } from "./turns.js";
+import { type Following, type NumberedPart, type TurnJob, tooManyTokens, turnContinues } from "./turns.js";
 
 /** A turn as a client asks for it. With no `conversationId` it starts a conversation, from `history` if there is one. */
 export interface TurnRequest
@@ -21,9 +21,7 @@ export interface TurnRequest
 function checkTokens({ limits }: Service, { input, instructions = "", history }: TurnRequest): void {
   if (typeof input !== "string") return;
   const tokens = estimateTokens(`${input}${instructions}${history ? JSON.stringify(history) : ""}`);
-  if (tokens <= limits.maxTokens) return;
-  const message = `This is about ${tokens} tokens, and the limit is ${limits.maxTokens} a turn (maxTokens). Shorten it.`;
-  throw new SkillhostError("too-many-tokens", message);
+  if (tokens > limits.maxTokens) throw tooManyTokens(tokens, limits);
 }
 
 async function checkConversation(service: Service, id: string, { user, input, files }: TurnRequest): Promise<void> {

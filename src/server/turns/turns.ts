@@ -5,6 +5,7 @@ import type { Store } from "../../store/store.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
 import type { Failure } from "../failures.js";
 import type { Limits } from "../options.js";
+import type { Aside } from "./aside.js";
 
 /** A request's `Idempotency-Key`. */
 export interface RequestKey {
@@ -30,6 +31,8 @@ export interface TurnJob {
   /** The client's own system prompt. It follows the server's. */
   readonly instructions?: string;
   readonly key?: RequestKey | undefined;
+  /** It is answered in place of `input`, and leaves the conversation as it is. */
+  readonly aside?: Aside;
   /** Those of the process that accepted it, which knows whether there are several users. Version 0.1.0 stored none. */
   readonly limits?: Pick<Limits, "maxWorkspaceBytes" | "maxUserBytes" | "maxUserProcesses">;
 }
@@ -107,6 +110,11 @@ export function checkTurnLimits({ maxActiveTurns, maxUserTurns }: Limits, open: 
     const message = `You have ${maxUserTurns} turns under way, which is the limit (maxUserTurns). Wait for one, or cancel it.`;
     throw new SkillhostError("too-many-turns", message);
   }
+}
+
+export function tooManyTokens(tokens: number, { maxTokens }: Limits): SkillhostError {
+  const message = `This is about ${tokens} tokens, and the limit is ${maxTokens} a turn (maxTokens). Shorten it.`;
+  return new SkillhostError("too-many-tokens", message);
 }
 
 export function conversationBusy(): SkillhostError {

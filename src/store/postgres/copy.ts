@@ -24,7 +24,7 @@ const columns = sql.raw(
 );
 const parts = ["states", "messages", "events"] as const;
 /** A store of an earlier version lacks these. */
-const laterParts = ["pictures", "file_links"] as const;
+const laterParts = ["pictures", "file_links", "chats", "chat_marks"] as const;
 
 /** The rows of a table, as lists in JSON. */
 function* batches(source: Snapshot, table: keyof Tables): Generator<string> {

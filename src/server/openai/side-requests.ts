@@ -1,0 +1,100 @@
+// Front ends ask the chat's model for titles, tags, suggestions, search queries and summaries. Those are no part of any
+// chat, so they go straight to the model, with no skill, tool, conversation or workspace.
+import { randomUUID } from "node:crypto";
+import { estimateTokens } from "../../conversation/context/tokens.js";
+import { answerInJson } from "../../conversation/wording/chat-clients.js";
+import { SkillhostError } from "../../system/error.js";
+import { startConversation } from "../conversations.js";
+import type { Service } from "../service.js";
+import { type Aside, type AsideAnswer, askAside } from "../turns/aside.js";
+import { checkTurnLimits, tooManyTokens } from "../turns/turns.js";
+import type { Piece, Reply } from "./answer.js";
+import { withoutNotices } from "./markdown.js";
+import { type CompletionRequest, textOf } from "./request.js";
+import { splitPassages } from "./user-message.js";
+
+/** How a system prompt or a message opens, by the first words of each front end's default prompts. */
+const openings = new RegExp(
+  `^(?:${[
+    // Open WebUI: an emoji for a call, merged answers, and its older way to choose tools.
+    "Your task is to reflect the speaker's",
+    "You have been provided with a set of responses",
+    "Available Tools: \\[",
+    // Cherry Studio: a search query.
+    "You are an AI question rephraser",
+    // LobeChat: a title, in two versions.
+    "You are a professional conversation summarizer",
+    "你是一名擅长会话的助理",
+  ].join("|")})`,
+);
+
+function isSide({ instructions, prompt }: Aside): boolean {
+  if (splitPassages(prompt)) return false;
+  const isQuoting = /<\/(chat_history|text)> *$|^### Messages Being Compacted:/m.test(prompt);
+  return (
+    (prompt.startsWith("### Task:") && isQuoting) ||
+    [instructions, prompt].some((text) => openings.test(text)) ||
+    // LobeChat's summaries.
+    (instructions !== "" && prompt.startsWith("<chat_history>")) ||
+    // Cherry Studio's title, whatever its prompt, and its check of a connection.
+    /^\[\{"role":"\w+","mainText":/.test(prompt) ||
+    (instructions === "test" && prompt === "hi")
+  );
+}
+
+/** The front end's own question, if a request is one. None has a history: they quote the chat in one message. */
+export function sideRequestIn({ messages, response_format: format }: CompletionRequest): Aside | undefined {
+  const [message, ...others] = messages.filter(({ role }) => role !== "system" && role !== "developer");
+  if (message?.role !== "user" || others.length > 0) return undefined;
+  const instructions = textOf(messages.filter((one) => one !== message).flatMap(({ content }) => content)).trim();
+  const prompt = textOf(message.content).trim();
+  if (!isSide({ instructions, prompt })) return undefined;
+  // Not every provider takes a schema, and all can be asked.
+  const shape = format && format.type !== "text" ? `\n\n${answerInJson(format.json_schema?.schema)}` : "";
+  return { instructions, prompt: withoutNotices(prompt) + shape };
+}
+
+/** Models fence JSON that they were asked to leave bare, and LobeChat parses it as it comes. */
+function unfenced(text: string): string {
+  return /^```(?:json)?\n([[{].*)\n```$/s.exec(text.trim())?.[1] ?? text;
+}
+
+/** For a process that has no model. The queue takes only a conversation's turns, so an empty one stands in meanwhile. */
+async function askWorker(service: Service, aside: Aside, user: string, signal: AbortSignal): Promise<AsideAnswer> {
+  const conversationId = await startConversation(service, user);
+  try {
+    const job = { id: randomUUID(), conversationId, user, input: "", aside };
+    await service.turns.submit(job);
+    for await (const { part } of service.turns.follow(job, 0, { signal, isStream: false })) {
+      if (part.type === "turn") return part;
+      if (part.type === "error") throw new SkillhostError(part.error.code, part.error.message);
+    }
+    await service.turns.cancel(conversationId);
+    throw new SkillhostError("turn-cancelled", "The request was cancelled.");
+  } finally {
+    await service.store.delete(conversationId).catch(service.report);
+  }
+}
+
+/** Answers side requests, within the limits on turns. They are counted apart, so that a title holds up no turn. */
+export function sideRequests(service: Service): (aside: Aside, user: string, signal: AbortSignal) => Promise<Reply> {
+  const { options, limits } = service;
+  const open = new Set<{ user: string }>();
+
+  return async (aside, user, signal) => {
+    const tokens = estimateTokens(aside.instructions + aside.prompt);
+    if (tokens > limits.maxTokens) throw tooManyTokens(tokens, limits);
+    checkTurnLimits(limits, { all: open.size, own: [...open].filter((one) => one.user === user).length });
+    const own = { user };
+    open.add(own);
+    const asking = options.slots === 0 ? askWorker(service, aside, user, signal) : askAside(service, aside, signal);
+    const { answer, status, usage } = await asking.finally(() => open.delete(own));
+
+    async function* pieces(): AsyncGenerator<Piece> {
+      const content = unfenced(answer);
+      yield { text: content };
+      yield { ending: { content, isCutShort: status === "limit", usage } };
+    }
+    return { id: randomUUID(), pieces: pieces() };
+  };
+}
