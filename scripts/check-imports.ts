@@ -31,7 +31,7 @@ const layers: readonly string[] = [
 const frontDoors: Readonly<Record<string, readonly string[]>> = {
   pictures: ["picture"],
   search: [],
-  sandbox: ["sandbox"],
+  sandbox: ["sandbox", "remote/index"],
   guided: [],
   check: ["selection"],
   install: ["folder", "plan", "review"],

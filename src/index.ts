@@ -23,7 +23,7 @@ export type {
   SkillSource,
   SourceEntry,
 } from "./library/sources/contract.js";
-export type { Command, Launch, Policy, Sandbox, SandboxName } from "./sandbox/sandbox.js";
+export type { Command, Launch, Policy, RemoteSandbox, Sandbox, SandboxName } from "./sandbox/sandbox.js";
 export type { Diagnostic } from "./skill/diagnostic.js";
 export type { Scope, Skill, SkillSummary } from "./skill/skill.js";
 export { SkillhostError } from "./system/error.js";

@@ -1,12 +1,10 @@
 // An edit or a regeneration replaces a conversation's history from one turn on. The files stay as they are, since
 // nobody has agreed to lose them, and the model is told which ones the replaced turns changed.
-import { join } from "node:path";
 import { readHistory, turnKey } from "../conversation/history/history.js";
 import { type ChatMessage, modelMessages } from "../conversation/history/model-messages.js";
 import type { Anchor } from "../conversation/history/state.js";
 import type { StoredConversation, TurnStore } from "../store/store.js";
 import { SkillhostError } from "../system/error.js";
-import { entryAt } from "../system/paths.js";
 import { byPath, type FileChange } from "../workspace/checkpoints/records.js";
 import type { Workspace } from "../workspace/workspace.js";
 import type { AgentEvent, Replaced } from "./turn.js";
@@ -78,10 +76,6 @@ export function rewind(stored: StoredConversation, turn: number): Rewind | undef
   };
 }
 
-function changedAt({ root }: Workspace, path: string): number | undefined {
-  return entryAt(join(root, path))?.ctimeMs;
-}
-
 /** What the turn that starts after a rewind records of those that it replaces. */
 export async function replacedBy(store: TurnStore, workspace: Workspace, back: Rewind): Promise<Replaced> {
   const events = (await storedTurns(store, back.stored.id)).slice(-back.turns).flat();
@@ -92,7 +86,8 @@ export async function replacedBy(store: TurnStore, workspace: Workspace, back: R
   // A turn that failed or was cut off has no event that lists its files.
   const unlisted = back.lastTurn && events.at(-1)?.type !== "turn.finished" && (await workspace.changes(back.lastTurn));
   const latest = new Map([...recorded, ...(unlisted || [])].map(({ path, change }) => [path, change]));
-  const files = [...latest].map(([path, change]) => ({ path, change, changedAt: changedAt(workspace, path) }));
+  const times = await workspace.changeTimes([...latest.keys()]);
+  const files = [...latest].map(([path, change], index) => ({ path, change, changedAt: times[index] }));
   return { turns: back.turns, files: files.sort(byPath) };
 }
 
@@ -100,10 +95,11 @@ export async function replacedBy(store: TurnStore, workspace: Workspace, back: R
  * A turn's own changes, where it replaced others. Checkpoints know a turn by its place and words, so they add a
  * regenerated turn to the one before it; and they miss a file that was written again with the same bytes.
  */
-export function ownChanges(workspace: Workspace, changes: readonly FileChange[], { files }: Replaced): FileChange[] {
+export async function ownChanges(workspace: Workspace, changes: readonly FileChange[], { files }: Replaced): Promise<FileChange[]> {
   const own = new Map(changes.map((change) => [change.path, change]));
-  for (const { path, change, changedAt: before } of files) {
-    const now = changedAt(workspace, path);
+  const times = await workspace.changeTimes(files.map(({ path }) => path));
+  for (const [index, { path, change, changedAt: before }] of files.entries()) {
+    const now = times[index];
     if (now === before && (now !== undefined || own.get(path)?.change === "deleted")) own.delete(path);
     else if (now !== undefined && !own.has(path))
       own.set(path, { path, change: change === "added" ? change : "modified" });

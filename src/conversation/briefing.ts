@@ -4,6 +4,7 @@ import type { Workspace } from "../workspace/workspace.js";
 import type { ConversationOptions } from "./options.js";
 import { hasOwnWorkspace } from "./own-workspace.js";
 import { briefing } from "./wording/computer.js";
+import { remoteBriefing } from "./wording/remote.js";
 
 let systemName: string | undefined;
 
@@ -27,8 +28,9 @@ export function writeBriefing(options: ConversationOptions, workspace: Workspace
     (shell || python) &&
     options.canCallTools !== false &&
     options.briefing !== false &&
-    attempt(() => workspace.backend);
+    attempt(() => workspace.sandbox);
   if (!backend) return undefined;
+  if (workspace.isRemote) return remoteBriefing(today());
   systemName ??= describeSystem();
   const { isolates, mapsPaths } = backend;
   const inService = workspace.tenant !== undefined;

@@ -12,6 +12,7 @@ import type { Overflow, PictureRefusal } from "./context/overflow.js";
 import { learnAccepted, learnOverflow, learnPictureRefusal, withholdTurn } from "./context/refusals.js";
 import { releaseByNote } from "./context/releases.js";
 import type { ConversationEvent, Usage } from "./events.js";
+import { rememberSandbox } from "./expiry.js";
 import { copyOf } from "./history/copy.js";
 import { type MessageFormat, readHistory, type ToolCall } from "./history/history.js";
 import { type ChatMessage, modelMessages } from "./history/model-messages.js";
@@ -82,7 +83,12 @@ export class Conversation {
       library: options.library,
       workspace:
         options.within?.workspace ??
-        openWorkspace({ ...options, root: workspaceFor(options, state.id), conversationId: state.id }),
+        openWorkspace({
+          ...options,
+          root: workspaceFor(options, state.id),
+          conversationId: state.id,
+          isResumed: state.sandbox !== undefined,
+        }),
       get contextWindow() {
         const learnt = state.window?.key === this.windowKey ? state.window.tokens : given;
         return Math.min(given, learnt, this.guessedWindow ?? given);
@@ -107,6 +113,7 @@ export class Conversation {
         for (const listener of this.#listeners) listener(event);
       },
     };
+    rememberSandbox(this.#session);
     if (state.seen) return;
     fixCatalog(this.#session);
     const briefing = state.briefing ?? writeBriefing(options, this.#session.workspace);
@@ -215,6 +222,7 @@ export class Conversation {
         signal,
       });
       this.#knowsHistory = true;
+      await this.#session.workspace.flush();
       const edited = this.#session.state.edited === true;
       return { instructions: this.instructions, tools: this.tools, ...prepared, edited };
     });
@@ -317,6 +325,7 @@ export class Conversation {
     if (!id) return;
     state.id = id;
     this.#session.workspace = openWorkspace({ ...options, root: workspaceFor(options, id), conversationId: id });
+    rememberSandbox(this.#session);
   }
 
   #rememberTiers(): void {

@@ -72,6 +72,8 @@ export type Happening =
       ms: number;
       exitCode?: number | null;
     }
+  /** The remote sandbox is another than the conversation had. `lost` names some of the `count` files that went with it. */
+  | { type: "sandbox.expired"; lost: string[]; count: number }
   | { type: "approval.requested"; approval: Approval }
   /** The next request does not start with the previous one. */
   | { type: "context.changed"; reason: ContextChange }

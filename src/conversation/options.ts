@@ -1,5 +1,5 @@
 import type { Chooser, Library } from "../library/library.js";
-import { type Sandbox, type SandboxName, sandboxNames } from "../sandbox/sandbox.js";
+import { type RemoteSandbox, type Sandbox, type SandboxName, sandboxNames } from "../sandbox/sandbox.js";
 import { SkillhostError } from "../system/error.js";
 import type { Tenant } from "../workspace/files/reach.js";
 import type { GrantsOption } from "../workspace/grants/open.js";
@@ -25,8 +25,11 @@ export interface SkillOptions {
   readonly workspace?: string;
   /** Which workspace tools the model gets. All are on by default; `scripts` is `run_skill_script`. */
   readonly workspaceTools?: { shell?: boolean; python?: boolean; files?: boolean; scripts?: boolean };
-  /** Where commands run: a back end's name, or your own. Default: `auto`, which asks first if it finds no sandbox. */
-  readonly sandbox?: Sandbox | SandboxName;
+  /**
+   * Where commands run: a back end's name, or your own. Default: `auto`, which asks first if it finds no sandbox.
+   * A function gives each conversation's `SandboxSession`. The files are then that sandbox's, and `workspace` is unused.
+   */
+  readonly sandbox?: Sandbox | SandboxName | RemoteSandbox;
   /** What skills may do beyond the workspace. Default: what `skillhost grant` has stored. */
   readonly grants?: GrantsOption;
   readonly approve?: Approve;
@@ -135,7 +138,14 @@ function checkWorkspace({ workspace, workspaceTools, sandbox, approve }: SkillOp
     checkChoice("A name in workspaceTools", name, ["shell", "python", "files", "scripts"]);
     checkShape(`workspaceTools.${name}`, isOn, typeof isOn === "boolean", "true or false");
   }
-  if (!isRecord(sandbox)) checkChoice("sandbox", sandbox, sandboxNames);
+  const isSession = isRecord(sandbox) && "spawn" in sandbox && !("wrap" in sandbox);
+  checkShape(
+    "sandbox",
+    sandbox,
+    !isSession,
+    "a function that gives each conversation's session: ({ conversationId }) => session",
+  );
+  if (!isRecord(sandbox) && typeof sandbox !== "function") checkChoice("sandbox", sandbox, sandboxNames);
   checkShape("approve", approve, typeof approve === "function", 'a function, such as () => "allow"');
 }
 

@@ -14,17 +14,23 @@ import type { ConversationOptions } from "./options.js";
 import { conversationLine, ownWorkspaceHint, readConversationLine } from "./wording/own-workspace.js";
 
 /** Every result of these ends with the id, so nothing that they print or read can pass for it. */
-const writingTools = ["shell", "python", "run_skill_script", "write_file", "edit_file"];
+export const writingTools: readonly string[] = ["shell", "python", "run_skill_script", "write_file", "edit_file"];
 const missingFile = /was not found\.|leads outside the workspace|No such file|ENOENT|does not exist|no such file/;
 
 /** Whether each conversation with these options has a workspace of its own. */
-export function hasOwnWorkspace({ isServed, workspace }: Pick<ConversationOptions, "isServed" | "workspace">): boolean {
-  return isServed === true && workspace === undefined;
+export function hasOwnWorkspace({
+  isServed,
+  workspace,
+  sandbox,
+}: Pick<ConversationOptions, "isServed" | "workspace" | "sandbox">): boolean {
+  return isServed === true && (workspace === undefined || typeof sandbox === "function");
 }
 
 /** The folder in which the conversation with this id works. */
 export function workspaceFor(options: ConversationOptions, id: string): string {
-  return hasOwnWorkspace(options) ? ownFolderOf(id) : (options.workspace ?? ".");
+  // A remote sandbox has no folder here, and must not be taken for the current one's conversation.
+  const isOwn = hasOwnWorkspace(options) || typeof options.sandbox === "function";
+  return (options.tenant && options.workspace) || (isOwn ? ownFolderOf(id) : (options.workspace ?? "."));
 }
 
 function ownFolderOf(id: string): string {
@@ -56,9 +62,10 @@ export function idInHistory<Message>(messages: readonly Message[], format: Messa
 }
 
 /** A built-in tool's result, with the cure for a missing file, and with the id if the history must carry it. */
-export function forOwnWorkspace(result: ToolResult, tool: string, id: string): ToolResult {
+export function forOwnWorkspace(result: ToolResult, tool: string, id: string, isRemote: boolean): ToolResult {
+  const lacksFile = result.isError && !tool.startsWith("read_skill") && missingFile.test(result.text);
   const lines = [
-    ...(result.isError && !tool.startsWith("read_skill") && missingFile.test(result.text) ? [ownWorkspaceHint] : []),
+    ...(lacksFile && !isRemote ? [ownWorkspaceHint] : []),
     ...(isIssued(id) && writingTools.includes(tool) ? [conversationLine(id)] : []),
   ];
   return lines.length === 0 ? result : { ...result, text: [result.text, ...lines].join("\n") };

@@ -25,6 +25,8 @@ export interface Session {
   turn?: string | undefined;
   /** The skills that were loaded for the current turn without the model asking. */
   namedThisTurn: string[];
+  /** Word of a sandbox that expired, for the next result. It is set only where no notes are sent. */
+  untold?: string | undefined;
   /** The request in the making does not start with the last one. */
   losesCache: boolean;
   emit(happening: Happening): void;

@@ -1,21 +1,31 @@
-import { readdir, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { fold } from "../system/paths.js";
+import type { Workspace } from "../workspace/workspace.js";
 
 const mostFiles = 4;
+const mostListed = 2000;
 
 /**
  * The workspace files that a request names, in its order. Names at the top of the workspace are looked for in the
  * text, because they may hold spaces, and Chinese puts no space around them.
  */
-export async function namedFiles(request: string, root: string): Promise<string[]> {
+export async function namedFiles(request: string, workspace: Workspace): Promise<string[]> {
+  const { root } = workspace;
+  const reach = workspace.reach({ skills: [], folders: [] }, []);
+  const top = await workspace.locate(reach, ".", "read");
+  const entries = top.kind === "found" ? (await top.list(mostListed)).paths : [];
   const paths = [...(request.match(/[\p{L}\p{N}_./-]+\.[A-Za-z]\w*/gu) ?? []), ...mentionedFiles(request)];
-  const listed = (await readdir(root).catch(() => [])).filter((name) => name.includes(".") && names(request, name));
+  const listed = entries.filter((name) => !name.includes("/") && name.includes(".") && names(request, name));
   const found: string[] = [];
   for (const path of new Set([...paths, ...listed])) {
     const relative = path.startsWith(`${root}/`) ? path.slice(root.length + 1) : path.replace(/^\.\//, "");
-    if (relative.split("/").includes("..")) continue;
-    const stats = await stat(join(root, relative)).catch(() => undefined);
-    if (stats?.isFile() && !found.includes(relative)) found.push(relative);
+    if (relative.split("/").includes("..") || found.includes(relative)) continue;
+    const place = await workspace.locate(reach, `./${relative}`, "read");
+    // A name in another letter case is found in the listing. A guarded file counts, so that its refusal is reported.
+    const isFile =
+      place.kind === "found"
+        ? place.type === "file" && !listed.some((name) => name !== relative && fold(name) === fold(relative))
+        : place.kind === "guarded";
+    if (isFile) found.push(relative);
   }
   return found
     .filter((path) => !found.some((longer) => longer.endsWith(` ${path}`)))

@@ -5,6 +5,7 @@ import { soundsLikeFollowUp } from "../conversation/catalog/follow-up.js";
 import { asksForSkills, failureAnswer, notACommand, skillsAnswer, toolIsOff } from "../conversation/wording/guided.js";
 import { mentionsIn } from "../library/mentions.js";
 import { offerable } from "../library/offerable.js";
+import type { Workspace } from "../workspace/workspace.js";
 import { answer } from "./answer.js";
 import { exampleCommands } from "./commands.js";
 import { isDocument, isTable, mentionedFiles, namedFiles } from "./files.js";
@@ -46,7 +47,7 @@ export const guidedStep: Step = async (context) => {
     return giveUp(context, turn, step, unread.output);
   }
 
-  const files = await namedFiles(turn.request, workspace.root);
+  const files = await namedFiles(turn.request, workspace);
   const skill = name === undefined ? undefined : await library.load(name);
   const examples = skill ? exampleCommands(skill) : [];
   const hasNothingToRunOn = files.length === 0 && examples.every(startsWithFile) && carriesItsMaterial(turn.request);
@@ -58,7 +59,7 @@ export const guidedStep: Step = async (context) => {
   }
 
   const earlier = followedUp(turns, turn, skill.name);
-  const inputs = files.length > 0 ? files : await impliedFiles(turns, turn, skill.name, workspace.root);
+  const inputs = files.length > 0 ? files : await impliedFiles(turns, turn, skill.name, workspace);
   return runStage(context, { skill, examples, turn, earlier, files: inputs });
 };
 
@@ -118,11 +119,11 @@ async function impliedFiles(
   turns: readonly PastTurn[],
   turn: PastTurn,
   skill: string,
-  root: string,
+  workspace: Workspace,
 ): Promise<string[]> {
   const mentioned = mentionedFiles(turn.request);
   for (const past of turns.filter((candidate) => skillOf(candidate) === skill).reverse()) {
-    const files = await namedFiles(past.request, root);
+    const files = await namedFiles(past.request, workspace);
     if (files.some((file) => mentioned.some((path) => extname(path) === extname(file)))) break;
     if (files.length > 0) return files;
   }

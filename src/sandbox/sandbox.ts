@@ -1,3 +1,5 @@
+import type { Experimental_SandboxProcess, Experimental_SandboxSession } from "ai";
+
 /** A process to start. */
 export interface Command {
   /** The program and its arguments. No shell interprets them. */
@@ -52,6 +54,21 @@ export interface Sandbox {
   /** The process that carries out `command` under `policy`, with the same output and exit status. */
   wrap(command: Command, policy: Policy): Launch | Promise<Launch>;
 }
+
+/** What is used of the AI SDK's `SandboxSession`. Providers that were built for an earlier SDK lack some of the rest. */
+export interface RemoteSession extends Pick<Experimental_SandboxSession, "readFile" | "writeBinaryFile"> {
+  spawn(options: {
+    command: string;
+    env?: Record<string, string>;
+    abortSignal?: AbortSignal;
+  }): PromiseLike<Experimental_SandboxProcess>;
+}
+
+/**
+ * Gives a conversation's sandbox at a provider: the same one for the same id, for as long as it lives. It is called when
+ * a process first needs that sandbox, and again if the session stops answering.
+ */
+export type RemoteSandbox = (conversation: { conversationId: string }) => RemoteSession | PromiseLike<RemoteSession>;
 
 /** The back ends that can be asked for by name. */
 export type SandboxName = "auto" | "bubblewrap" | "sandbox-runtime" | "none";

@@ -1,163 +1,162 @@
-import { randomUUID } from "node:crypto";
-import { resolve } from "node:path";
-import type { Backend } from "../sandbox/index.js";
-import { chooseSandbox } from "../sandbox/index.js";
-import type { Sandbox, SandboxName } from "../sandbox/sandbox.js";
+// Where one conversation works: the contract, which a folder on this machine and a provider's sandbox both keep.
+import type { RemoteSandbox, Sandbox, SandboxName } from "../sandbox/sandbox.js";
 import type { Skill } from "../skill/skill.js";
-import { attempt, realPathOf } from "../system/paths.js";
-import { isSecretFile } from "../system/secret-files.js";
-import type { Checkpoints } from "./checkpoints/checkpoints.js";
 import type { FileChange } from "./checkpoints/records.js";
-import { type ExecuteOptions, execute, type Outcome } from "./commands/execute.js";
-import { type Permissions, permissionsFor } from "./commands/permissions.js";
-import { type CommandPlan, type CommandRequest, type Obstacle, planCommand } from "./commands/plan.js";
-import { Computer, takeNotices } from "./computer.js";
-import { type Listing, listFolder, type NotText, readExactly, writeExactly } from "./files/access.js";
-import { hiddenData } from "./files/guarded.js";
-import type { Place, Reach, Tenant } from "./files/reach.js";
-import { adoptSecretFiles, knownSecrets } from "./files/secrets.js";
-import type { Consent } from "./grants/concern.js";
-import type { Grants } from "./grants/grant.js";
+import type { UndoResult } from "./checkpoints/restore.js";
+import type { ExecuteOptions, Outcome } from "./commands/execute.js";
+import type { Output } from "./commands/output.js";
+import type { CommandPlan, CommandRequest, Obstacle } from "./commands/plan.js";
+import type { WorkspaceFile } from "./files/access.js";
+import type { SkillReach, Tenant, Unreachable } from "./files/reach.js";
+import type { SkillFile } from "./files/skill-file.js";
+import type { Concern, Consent } from "./grants/concern.js";
+import type { Grant, Grants } from "./grants/grant.js";
 import type { Secret } from "./grants/mask.js";
-import { type GrantsOption, openGrants } from "./grants/open.js";
-import { type Job, type Notice, PrivateFolder, privatePathFor } from "./private-folder.js";
+import type { GrantsOption } from "./grants/open.js";
+import { LocalWorkspace } from "./local.js";
+import type { Lack } from "./packages/lacks.js";
+import type { Job, Notice, Undone } from "./private-folder.js";
+import { RemoteWorkspace } from "./remote/index.js";
 
 /** What `openWorkspace` takes. */
-export interface WorkspaceOptions {
+export interface WorkspaceOptions<Choice = Sandbox | SandboxName | RemoteSandbox> {
+  /** With a remote sandbox it only names the workspace, and nothing is put there. */
   readonly root: string;
   /** Whose computer it is. Default: a new conversation's. */
   readonly conversationId?: string;
-  readonly sandbox?: Sandbox | SandboxName | undefined;
+  readonly sandbox?: Choice | undefined;
   readonly grants?: GrantsOption | undefined;
   readonly tenant?: Tenant | undefined;
+  /** The conversation has used a remote sandbox before, perhaps in another process. */
+  readonly isResumed?: boolean;
 }
 
-/** Where one conversation works: a folder of the user's, and the computer on which its commands run. */
-export class Workspace implements Place {
-  /** Absolute. The folder is created by the first write or command. */
+/** What kind of computer commands run on. */
+export interface SandboxTraits {
+  readonly name: string;
+  readonly isolates: boolean;
+  /** Whether commands have a `/tmp` of their own. */
+  readonly mapsPaths: boolean;
+}
+
+/** Where commands find a skill's files. Unknown if they are not there yet. */
+export type SkillPlace = Partial<Pick<Skill, "folder" | "pluginRoot">>;
+
+/** A command that waits for a yes to its concerns. */
+export interface ReadyCommand extends CommandPlan {
+  readonly concerns: readonly Concern[];
+  run(options: ExecuteOptions & Consent): Promise<Outcome>;
+}
+
+/** A folder that a model wrote, by its real path on this machine. */
+export interface DraftFolder {
+  readonly folder: string;
+  /** Whether the model may not read this file, and so may not copy it either. */
+  readonly isHidden?: (path: string) => boolean;
+}
+
+/** A remote sandbox as it was last seen. */
+export interface Sighting {
+  /** Another id means another sandbox. */
+  readonly id: string;
+  /** This process was the first to use it. */
+  readonly isNew: boolean;
+  readonly files: readonly string[];
+}
+
+/** What has happened that the model has yet to hear of. */
+export interface News {
+  readonly notices: readonly Notice[];
+  /** The latest turns that were undone. The conversation's record says which of them are news. */
+  readonly undone: readonly Undone[];
+}
+
+/** A call that can write. */
+export interface Write {
+  /** The turn that it belongs to. With none, it is a turn by itself. */
+  readonly turn: string | undefined;
+  /** The real path of the one file that it writes, if that is known. */
+  readonly path?: string | undefined;
+  /** The user has agreed to the `concerns`. */
+  readonly isAgreed: boolean;
+}
+
+/** Saves the workspace before a call that can write, and takes turns back. */
+export interface TurnHistory {
+  /** What the user must agree to before a call that can write, once in a conversation. */
+  concerns(): Promise<Concern[]>;
+  /**
+   * Saves the workspace before a call. Returns the function to await after it, which never throws; or undefined if the
+   * call must not run yet, because there are new `concerns`.
+   */
+  begin(write: Write): Promise<(() => Promise<void>) | undefined>;
+  /** Takes back the latest turn that changed files and is not yet undone: the conversation's, or anybody's. */
+  undo(scope: "conversation" | "workspace"): Promise<UndoResult>;
+  /** Removes every copy of a file, or of a folder's files, that the user has deleted for good. */
+  erase(path: string): Promise<void>;
+}
+
+/** A conversation's files, and the computer on which its commands run. */
+export interface Workspace {
+  /** Absolute. A folder here is made by the first write or command. For a remote sandbox it is only a name. */
   readonly root: string;
   readonly conversationId: string;
   readonly tenant: Tenant | undefined;
-  readonly #options: WorkspaceOptions;
-  #folder: PrivateFolder | undefined;
-  #checkpoints: Promise<Checkpoints> | undefined;
-
-  constructor(options: WorkspaceOptions) {
-    this.root = resolve(options.root);
-    this.conversationId = options.conversationId ?? randomUUID();
-    this.tenant = options.tenant;
-    this.#options = options;
-  }
-
+  readonly grants: Grants;
+  readonly isRemote: boolean;
+  /** It is the user's home folder, or above it. */
+  readonly isWide: boolean;
+  /** It may hold files. */
+  readonly isUsed: boolean;
   /** Throws if the one that was asked for cannot run here. */
-  get backend(): Backend {
-    return chooseSandbox(this.#options.sandbox ?? "auto");
-  }
-
-  get grants(): Grants {
-    return openGrants(this.#options.grants);
-  }
-
-  get folder(): PrivateFolder {
-    const isMapped = (): boolean => attempt(() => this.backend.mapsPaths) === true;
-    this.#folder ??= new PrivateFolder(
-      this.tenant
-        ? realPathOf(resolve(this.tenant.folder))
-        : privatePathFor(this.conversationId, realPathOf(this.root), isMapped),
-      isMapped,
-    );
-    return this.#folder;
-  }
-
-  /** What a call can reach now, with these skills in force. Paths are looked up in it. */
-  reach(library: Reach["library"], skills: readonly Skill[]): Reach {
-    return {
-      place: this,
-      root: realPathOf(this.root),
-      library,
-      skills,
-      siblings: { loaded: new Map(), wanted: new Set() },
-    };
-  }
-
-  /** The text of a file, by the real path at which it was found. */
-  read(real: string): Promise<string | NotText> {
-    return readExactly(real);
-  }
-
-  /** Creates or replaces a file, by the real path at which it may be written. */
-  async write(real: string, content: string | Uint8Array): Promise<void> {
-    await writeExactly(real, content);
-    if (isSecretFile(real)) adoptSecretFiles({ root: realPathOf(this.root), place: this }, (made) => made === real);
-  }
-
+  readonly sandbox: SandboxTraits;
   /** The values that are masked here. */
-  get secrets(): Secret[] {
-    return knownSecrets(realPathOf(this.root));
-  }
+  readonly secrets: readonly Secret[];
+  readonly sighting?: Sighting | undefined;
 
-  /** Up to `limit` entries under a folder, the shallowest first. */
-  list(real: string, limit: number): Promise<Listing> {
-    return listFolder(real, limit, hiddenData(realPathOf(this.root)));
-  }
+  /** What one call can reach, with these skills in force. What is looked up through it may be as old as it is. */
+  reach(library: SkillReach["library"], skills: readonly Skill[]): SkillReach;
+  /** Where a model's path leads. To read, it may also mean a file of a skill, or differ in letter case. */
+  locate(reach: SkillReach, path: string, access: "read" | "write"): Promise<WorkspaceFile | Unreachable>;
+  /** A skill's file, unless it is hidden. */
+  locateInSkill(reach: SkillReach, file: SkillFile): WorkspaceFile | Unreachable;
+  /** Creates or replaces a file that was located for writing. */
+  write(file: WorkspaceFile, content: string): Promise<void>;
+  /** Does `work` on a folder of the conversation's own, or on the one around a `SKILL.md`. Undefined if there is none. */
+  withFolder<Result>(
+    reach: SkillReach,
+    path: string,
+    work: (from: DraftFolder) => Promise<Result>,
+  ): Promise<Result | undefined>;
+  /** The two ends of a long text. All of it is in a file of the workspace, named by `id`, after the next `flush`. */
+  keepText(id: string, text: string, limit: number): Output;
+  /** Never throws. */
+  flush(): Promise<void>;
 
-  /** Works out what a command means. It only reads the disk. */
-  plan(reach: Reach, request: CommandRequest): CommandPlan | Obstacle {
-    return planCommand(reach, request);
-  }
+  /** Puts a skill's files where commands find them. */
+  placeSkill(skill: Skill): Promise<SkillPlace>;
+  /** What a skill that has been placed needs and has not got. */
+  lacksOf(skill: Skill, library: SkillReach["library"], grant: Grant): Promise<Lack[]>;
+  /** Works out what a command means, and what needs a yes. It changes nothing. */
+  plan(reach: SkillReach, request: CommandRequest): Promise<ReadyCommand | Obstacle>;
 
-  /** What the user must agree to before a plan runs. */
-  permissions(reach: Reach, plan: CommandPlan): Promise<Permissions> {
-    return permissionsFor(reach, plan);
-  }
-
-  /** Runs a plan to whose concerns the user has agreed. */
-  async run(
-    reach: Reach,
-    plan: CommandPlan,
-    permissions: Permissions,
-    options: ExecuteOptions & Consent,
-  ): Promise<Outcome> {
-    const powers = await permissions.settle(options);
-    return execute(reach, plan, powers, { ...options, installs: permissions.foresight.packages });
-  }
-
-  /** What saves the workspace before a call that can write, and takes turns back. It is loaded when first needed. */
-  checkpoints(): Promise<Checkpoints> {
-    this.#checkpoints ??= import("./checkpoints/checkpoints.js").then(
-      ({ Checkpoints }) => new Checkpoints(this, this.root),
-    );
-    return this.#checkpoints;
-  }
-
+  /** It is loaded when first needed. */
+  checkpoints(): Promise<TurnHistory>;
   /** The files that a turn, named by `turnKey`, has changed so far. Call it when the turn ends or pauses. */
-  async changes(turn: string): Promise<FileChange[]> {
-    return (await this.checkpoints()).changes(turn);
-  }
-
-  /** Says that the conversation goes on, and gives the processes that were ended since the model was last told. */
-  attend(inSubtask = false): Notice[] {
-    Computer.find(this)?.touch();
-    return takeNotices(this, inSubtask);
-  }
-
+  changes(turn: string): Promise<FileChange[]>;
+  /** For each relative path, a number that moves whenever its file is written. Undefined where there is none. */
+  changeTimes(paths: readonly string[]): Promise<(number | undefined)[]>;
+  /** Says that the conversation goes on with this turn. */
+  attend(turn: string | undefined, inSubtask: boolean): Promise<News>;
   /** For the end of a turn: lets go of the sandbox unless something runs in it. `onClosed` is called when nothing does. */
-  async rest(onClosed: () => void): Promise<void> {
-    const computer = Computer.find(this);
-    if (!computer) return onClosed();
-    computer.onClosed = onClosed;
-    await computer.rest();
-  }
-
+  rest(onClosed: () => void): Promise<void>;
   /** Ends every process, and returns those that were in the background. The files stay, and a next command starts anew. */
-  async close(): Promise<Job[]> {
-    const ended = await Computer.closeEach(({ folder }) => folder.path === this.folder.path);
-    if (this.#checkpoints) await (await import("./checkpoints/checkpoints.js")).recordEndedProcesses();
-    return ended;
-  }
+  close(): Promise<Job[]>;
 }
 
-/** Opens a workspace without touching the disk. The sandbox is looked for when it is first needed. */
-export function openWorkspace(options: WorkspaceOptions): Workspace {
-  return new Workspace(options);
+/** Opens a workspace without touching it. The sandbox is looked for when it is first needed. */
+export function openWorkspace(options: WorkspaceOptions<Sandbox | SandboxName>): LocalWorkspace;
+export function openWorkspace(options: WorkspaceOptions): Workspace;
+export function openWorkspace({ sandbox, ...rest }: WorkspaceOptions): Workspace {
+  return typeof sandbox === "function" ? new RemoteWorkspace(sandbox, rest) : new LocalWorkspace({ ...rest, sandbox });
 }

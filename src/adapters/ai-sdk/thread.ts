@@ -4,7 +4,6 @@ import type { Conversation } from "../../conversation/conversation.js";
 import { type ChatMessage, modelMessages } from "../../conversation/history/model-messages.js";
 import type { ConversationOptions } from "../../conversation/options.js";
 import { hasOwnWorkspace, idInHistory } from "../../conversation/own-workspace.js";
-import { entryAt } from "../../system/paths.js";
 import { openAdapted } from "../options.js";
 import { optionsForModel } from "./model-options.js";
 import type { AiSdkSkillOptions } from "./options.js";
@@ -69,7 +68,7 @@ export class Thread {
         // Two users may say the same and get the same reply. Only one goes on from it, and words alone reach no files.
         const { id: ours, workspace } = this.conversation;
         const carried = idInHistory<ChatMessage>(history, modelMessages);
-        if (carried === undefined ? entryAt(workspace.root) : carried !== ours) return false;
+        if (carried === undefined ? workspace.isUsed : carried !== ours) return false;
         this.#reply = undefined;
       }
     }

@@ -1,4 +1,5 @@
 import { openConversation } from "../../conversation/conversation.js";
+import { LocalWorkspace } from "../../workspace/local.js";
 import { loadEnvFile } from "../env-file.js";
 import type { Interrupts } from "../interrupts.js";
 import type { LibraryFlags, PlaceFlags } from "../options.js";
@@ -30,7 +31,7 @@ export async function runScript(
   );
   for (const { name } of await conversation.workspace.close()) note(oneLine(`Ended the background process: ${name}`));
   // Nobody can take this conversation up again.
-  await conversation.workspace.folder.remove();
+  if (conversation.workspace instanceof LocalWorkspace) await conversation.workspace.folder.remove();
   if ("approval" in outcome) {
     showRequest(outcome.approval);
     const cure = "Pass --yes before the skill's name";

@@ -1,5 +1,3 @@
-import { isWide } from "../../workspace/files/guarded.js";
-import { locateForReading } from "../../workspace/files/reach.js";
 import type { Session } from "../session.js";
 import { attachedHeading } from "../wording/pictures.js";
 import { asText } from "../wording/tags.js";
@@ -18,16 +16,18 @@ const mostFiles = 10;
 export async function showAttached(session: Session, names: readonly string[]): Promise<ResultPart[]> {
   const { workspace, library, options } = session;
   // In a wide workspace nothing is looked at before the user agrees.
-  if (options.canSee === false || isWide(workspace.root)) return [];
+  if (options.canSee === false || workspace.isWide) return [];
   const { outputLimit, pictureLimit } = scopeOf(session);
   const reach = workspace.reach(library, []);
   const left = { outputLimit: Math.floor(outputLimit / 2), pictureLimit: Math.ceil(pictureLimit / 2) };
   const shown: ResultPart[] = [];
   let files = 0;
   for (const path of names) {
-    const place = locateForReading(reach, path);
     // A file that cannot be opened now fails with its cause when the model reads it.
-    const seen = place.kind === "found" && (await showFile(place.real, { path }, left).catch(() => undefined));
+    const seen = await workspace
+      .locate(reach, path, "read")
+      .then((place) => (place.kind === "found" ? showFile(place, { path }, left) : undefined))
+      .catch(() => undefined);
     if (!seen) continue;
     const parts = contentOf(fitResult(session, "read_file", seen));
     shown.push({ type: "text", text: attachedHeading(path) });

@@ -1,11 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { z } from "zod";
-import { messageOf } from "../../system/error.js";
+import { codeOf, messageOf } from "../../system/error.js";
 import type { Remember } from "../../workspace/grants/concern.js";
 import { isInDatabase } from "../../workspace/grants/stored.js";
 import { boundNow, skillsBinding, toolsOfSkills } from "../context/bound-tools.js";
 import { estimateTokens } from "../context/tokens.js";
 import { since } from "../events.js";
+import { noteExpiry } from "../expiry.js";
 import type { ToolCall } from "../history/history.js";
 import { checkChoice } from "../options.js";
 import type { Session } from "../session.js";
@@ -107,9 +108,14 @@ async function decide(session: Session, request: ApprovalRequest, { answer, verd
     : decision;
 }
 
+/** An app's own tool is no reason to start a remote sandbox. Ours have done that by the time they are planned. */
+function canWrite({ workspace }: Session, { writes }: Action): boolean {
+  return writes !== false && (workspace.isUsed || !workspace.isRemote);
+}
+
 async function reviewAction(session: Session, call: ToolCall, action: Action, options: CallOptions): Promise<Review> {
   const { summary, skills = [] } = action;
-  const unsaved = action.writes === false ? [] : await (await session.workspace.checkpoints()).concerns();
+  const unsaved = canWrite(session, action) ? await (await session.workspace.checkpoints()).concerns() : [];
   const concerns = [...action.concerns, ...unsaved];
   const request = {
     conversationId: session.state.id,
@@ -133,8 +139,17 @@ export async function reviewCall(session: Session, call: ToolCall, options: Call
   return planned && "run" in planned ? reviewAction(session, call, planned, options) : undefined;
 }
 
+function withUntold(session: Session, result: ToolResult): ToolResult {
+  noteExpiry(session);
+  const { untold } = session;
+  if (untold === undefined || result.native !== undefined) return result;
+  session.untold = undefined;
+  const content = result.content && [...result.content, { type: "text" as const, text: untold }];
+  return { ...result, text: `${result.text}\n${untold}`, ...(content && { content }) };
+}
+
 function record(session: Session, call: ToolCall, raw: ToolResult, ms: number): ToolResult {
-  const result = fitResult(session, call.name, raw);
+  const result = fitResult(session, call.name, withUntold(session, raw));
   const ok = !result.isError;
   const tokens = estimateTokens(result.text);
   const entry = entryOfResult(call, result.text);
@@ -159,6 +174,7 @@ async function answerCall(session: Session, call: ToolCall, options: CallOptions
   const failed = (error: unknown): ToolResult => failure(wording.toolFailed(call.name, messageOf(error)));
   const planning = performance.now();
   const planned = await planCall(session, call, options).catch(failed);
+  noteExpiry(session);
   if (!("run" in planned)) {
     // Opening a skill's `SKILL.md` as a file must not set it to work.
     const subtask = ["read_skill", "run_subtask"].includes(call.name) && planned.subtask;
@@ -179,9 +195,14 @@ async function answerCall(session: Session, call: ToolCall, options: CallOptions
   const outdated = session.options.approve && (await refusalOfOutdated(session, planned.skills));
   if (outdated) return record(session, call, outdated, 0);
 
-  const noteChanges = await checkpoint(session, planned, review.request);
+  const noteChanges = await checkpoint(session, planned, review.request).catch((error: unknown) => {
+    if (!codeOf(error)?.startsWith("sandbox-")) throw error;
+    // An app's own tool does not depend on the sandbox.
+    return options.plan ? async () => undefined : failed(error);
+  });
   // The workspace has outgrown what can be saved, and the user must be asked about that first.
   if (!noteChanges) return answerCall(session, call, options);
+  if (typeof noteChanges !== "function") return record(session, call, noteChanges, 0);
   try {
     session.emit({ type: "tool.started", tool: call.name, callId: call.id, summary });
     await options.onStart?.();
@@ -190,21 +211,23 @@ async function answerCall(session: Session, call: ToolCall, options: CallOptions
     return record(session, call, await unlessChanged(session, result), since(start));
   } finally {
     await noteChanges();
+    noteExpiry(session);
   }
 }
 
 /** Saves the workspace before an action that can write. Returns what to do after it, unless it must not run yet. */
 async function checkpoint(
-  { workspace, turn }: Session,
-  { writes }: Action,
+  session: Session,
+  action: Action,
   { concerns }: ApprovalRequest,
 ): Promise<(() => Promise<void>) | undefined> {
-  if (writes === false) return async () => undefined;
+  if (!canWrite(session, action)) return async () => undefined;
+  const { workspace, turn } = session;
   const isAgreed = concerns.some(({ kind }) => kind === "unsaved-workspace");
-  return (await workspace.checkpoints()).begin({ turn, path: writes, isAgreed });
+  return (await workspace.checkpoints()).begin({ turn, path: action.writes || undefined, isAgreed });
 }
 
 /** Runs one tool call. Whatever goes wrong in the tool comes back as a result, so that the model can recover. */
 export function runCall(session: Session, call: ToolCall, options: CallOptions): Promise<CallOutcome> {
-  return traceCall(session, call, () => answerCall(session, call, options));
+  return traceCall(session, call, () => answerCall(session, call, options).finally(() => session.workspace.flush()));
 }

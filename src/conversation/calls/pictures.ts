@@ -1,8 +1,7 @@
 // Pictures and PDFs as a model is shown them, whichever tool or user they come from.
 import { decodePdf, decodePicture, sizeFault } from "../../pictures/index.js";
 import { type Format, formatOf, type Picture, signatureBytes } from "../../pictures/picture.js";
-import { entryAt } from "../../system/paths.js";
-import { openExactly } from "../../workspace/files/access.js";
+import type { WorkspaceFile } from "../../workspace/files/access.js";
 import * as wording from "../wording/pictures.js";
 import { type Action, contentOf, failure, type ResultPart, type ToolResult, type ToolScope } from "./tool.js";
 
@@ -55,20 +54,17 @@ async function showBytes(bytes: Uint8Array, format: Format, wanted: Wanted, allo
   return resultOf([{ type: "text", text: caption }, partOf(shown.picture)]);
 }
 
-/** Shows the file at a real path if it holds a picture or a PDF, whatever its name. */
-export async function showFile(real: string, wanted: Wanted, allowance: Allowance): Promise<ToolResult | undefined> {
-  if (!entryAt(real)?.isFile()) return undefined;
-  const file = await openExactly(real);
-  try {
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(signatureBytes), 0, signatureBytes, 0);
-    const format = formatOf(buffer.subarray(0, bytesRead));
-    if (!format) return undefined;
-    const fault = sizeFault(format, (await file.stat()).size);
-    if (fault) return failure(wording.cannotShow(wanted.path, format, fault));
-    return await showBytes(await file.readFile(), format, wanted, allowance);
-  } finally {
-    await file.close();
-  }
+/** Shows a file if it holds a picture or a PDF, whatever its name. */
+export async function showFile(
+  file: WorkspaceFile,
+  wanted: Wanted,
+  allowance: Allowance,
+): Promise<ToolResult | undefined> {
+  const format = file.type === "file" && formatOf(await file.bytes(signatureBytes));
+  if (!format) return undefined;
+  const fault = sizeFault(format, file.size);
+  if (fault) return failure(wording.cannotShow(wanted.path, format, fault));
+  return showBytes(await file.bytes(file.size), format, wanted, allowance);
 }
 
 /** What stands for a part of an app's result. A PDF that is given as one stays, for the providers that read it. */

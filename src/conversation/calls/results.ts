@@ -1,8 +1,6 @@
 // The one way out for results: whatever a tool returns, ours or an app's, is masked and cut here.
 
 import { hash } from "node:crypto";
-import { realPathOf } from "../../system/paths.js";
-import { saveLongText } from "../../workspace/commands/output.js";
 import { maskText } from "../../workspace/grants/mask.js";
 import type { MessageFormat } from "../history/history.js";
 import { forOwnWorkspace, hasOwnWorkspace } from "../own-workspace.js";
@@ -20,7 +18,7 @@ const cutLineLength = 200;
 /** Text that is too long is saved in the workspace, and cut to its two ends. The same text always comes out the same. */
 function cut({ workspace }: Session, text: string, limit: number): string {
   if (text.length <= limit + cutLineLength) return text;
-  return outputText(saveLongText(realPathOf(workspace.root), hash("sha256", text).slice(0, 16), text, limit));
+  return outputText(workspace.keepText(hash("sha256", text).slice(0, 16), text, limit));
 }
 
 /** A result as the model gets it. Only its text changes: pictures and files pass as they are. */
@@ -28,7 +26,9 @@ export function fitResult(session: Session, tool: string, result: ToolResult): T
   const { options, state } = session;
   const isBuiltIn = toolNames(options, "search").some((name) => name === tool);
   const fitted = fit(session, result, outputLimitOf(session.contextWindow) + (isBuiltIn ? frameAllowance : 0));
-  return isBuiltIn && hasOwnWorkspace(options) ? forOwnWorkspace(fitted, tool, state.id) : fitted;
+  return isBuiltIn && hasOwnWorkspace(options)
+    ? forOwnWorkspace(fitted, tool, state.id, session.workspace.isRemote)
+    : fitted;
 }
 
 function fit(session: Session, result: ToolResult, limit: number): ToolResult {

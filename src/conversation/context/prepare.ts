@@ -1,8 +1,10 @@
 import { libraryBytes } from "../../library/size.js";
+import type { Undone } from "../../workspace/private-folder.js";
 import { fitHistory } from "../calls/results.js";
 import { announceCatalog, fixCatalog } from "../catalog/catalog.js";
 import { noteRemovals } from "../catalog/library-news.js";
 import { noteShortlist, shortlistBudget } from "../catalog/shortlist.js";
+import { expectSandbox, noteExpiry } from "../expiry.js";
 import { anchorOf, checkOf, type History, type MessageFormat, readHistory, turnKey } from "../history/history.js";
 import type { Anchor } from "../history/state.js";
 import { selectionOf } from "../options.js";
@@ -98,9 +100,8 @@ function noteToolChange(session: Session): void {
 }
 
 /** The record says what the model has heard, so the news is not lost with a request that is taken back. */
-function noteUndone(session: Session, after: Anchor): void {
-  const { state, workspace } = session;
-  const { undone = [] } = workspace.folder.read();
+function noteUndone(session: Session, undone: readonly Undone[], after: Anchor): void {
+  const { state } = session;
   for (const undo of undone.slice(undone.findIndex(({ id }) => id === state.lastUndo) + 1)) {
     addNote(session, { after, text: undoneNote(undo), entry: { kind: "notice" } });
     state.lastUndo = undo.id;
@@ -111,9 +112,10 @@ async function fitRequest(session: Session, draft: Draft, after: Anchor, request
   // A skill with bound tools can leave the library in mid-turn, and they may go only with a note.
   if (session.options.skillTools) noteRemovals(session, after);
   await noteChangedSkills(session, after);
-  const notices = session.workspace.attend(session.options.within !== undefined);
+  const { notices, undone } = await session.workspace.attend(session.turn, session.options.within !== undefined);
+  noteExpiry(session, after);
   if (notices.length > 0) addNote(session, { after, text: noticesNote(notices), entry: { kind: "notice" } });
-  if (!session.options.within) noteUndone(session, after);
+  if (!session.options.within) noteUndone(session, undone, after);
   keepHotBudget(session, after);
   noteToolChange(session);
   await makeRoom(session, draft, after, request === undefined ? 0 : shortlistBudget(session));
@@ -132,6 +134,7 @@ export async function prepareMessages<Message>(
   const messages = fitHistory(session, given, format);
   const history = readHistory(messages, format);
   session.turn = session.options.within?.turn ?? turnKey(history);
+  expectSandbox(session, history);
   const draft = { ...beside, history };
   const edit = followEdits(session, history);
   const request = await replay(session, history);

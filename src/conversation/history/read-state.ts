@@ -66,6 +66,7 @@ const fields: Record<keyof ConversationState, Check> = {
     shape({ evicted: optional(anchor), refused: optional(anchor), limit: optional(shape({ model: text, count })) }),
   ),
   turn: optional(text),
+  sandbox: optional(shape({ id: text, files: texts, count })),
   lastUndo: optional(text),
   edited: optional((value) => value === true),
 };

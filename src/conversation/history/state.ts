@@ -69,6 +69,8 @@ export interface ConversationState {
   pictures?: { evicted?: Anchor; refused?: Anchor; limit?: { model: string; count: number } };
   /** @internal The turn under way, for a call that comes before any `prepare`. */
   turn?: string;
+  /** @internal The remote sandbox as it was last seen, with some of its `count` files. An empty id stands for any earlier one. */
+  sandbox?: { id: string; files: string[]; count: number };
   /** @internal The id of the last undo that the model was told of. */
   lastUndo?: string;
   /** @internal Some request did not start with the one before it. */

@@ -8,10 +8,6 @@ import type { Page } from "../../system/text.js";
 import type { Grant } from "../../workspace/grants/grant.js";
 import { openGrants } from "../../workspace/grants/open.js";
 import { grantOf } from "../../workspace/grants/secrets.js";
-import { isInDatabase } from "../../workspace/grants/stored.js";
-import { lacksOf } from "../../workspace/packages/lacks.js";
-import { conversationPackages } from "../../workspace/packages/toolchain.js";
-import { usesPythonPackages } from "../../workspace/packages/undeclared.js";
 import { failure, type ToolResult } from "../calls/tool.js";
 import { estimateTokens } from "../context/tokens.js";
 import { type Reader, since } from "../events.js";
@@ -83,22 +79,16 @@ export async function present(
   if (repeat || session.state.sent) learnDigest(session, skill);
   else adoptDigest(session, skill);
   const revision = fingerprint(skill.body);
-  const body = fillPlaceholders(skill, typed);
+  const { workspace, library } = session;
+  const place = repeat ? {} : await workspace.placeSkill(skill);
+  const body = fillPlaceholders(skill, typed, place);
   const part = repeat ? undefined : firstPartOf(session, body);
   const text = repeat
     ? reminderOf(skill, typed)
     : wording.skillContent(
-        skill,
+        { ...skill, folder: place.folder ?? "" },
         part ? wording.firstPart(name, part) : body,
-        await lacksOf(skill, await grantIn(session, skill), {
-          workspace: session.workspace.root,
-          inService: session.workspace.tenant !== undefined,
-          installed: await conversationPackages(
-            session.workspace.reach(session.library, []),
-            usesPythonPackages(skill),
-          ),
-          inDatabase: isInDatabase(session.options.grants),
-        }),
+        await workspace.lacksOf(skill, library, await grantIn(session, skill)),
         revision,
         session.options.subtasks,
       );

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { split } from "shlex";
 import { wordsOf } from "../../skill/requirements.js";
 import type { Skill } from "../../skill/skill.js";
+import type { SkillPlace } from "../../workspace/workspace.js";
 
 // `$0.10` and `$1,000` are prices, even in a skill that takes arguments.
 const placeholder =
@@ -38,9 +39,12 @@ function ifPlain(path: string): string | undefined {
 
 /**
  * A skill's body with other hosts' placeholders filled in, in one pass so that what goes in stays text.
- * `typed` is what the user wrote after `/name`. A placeholder with no value is left as it is.
+ * `typed` is what the user wrote after `/name`. `place` is where commands find the skill.
+ * A placeholder with no value is left as it is.
  */
-export function fillPlaceholders({ body, folder, pluginRoot = folder, frontmatter }: Skill, typed?: string): string {
+export function fillPlaceholders(skill: Skill, typed?: string, place: SkillPlace = skill): string {
+  const { body, frontmatter } = skill;
+  const { folder = "", pluginRoot = folder } = place;
   const values = typed ? argumentsIn(typed) : [];
   const names = wordsOf(frontmatter.arguments);
   const takesArguments = frontmatter.arguments !== undefined || frontmatter["argument-hint"] !== undefined;
@@ -49,7 +53,8 @@ export function fillPlaceholders({ body, folder, pluginRoot = folder, frontmatte
   function valueFor(groups: Partial<Record<string, string>>, at: number): string | undefined {
     if (groups.folder) return ifPlain(folder);
     // A skill about writing plugins shows paths that are meant to be copied as they are.
-    if (groups.inPlugin) return existsSync(join(pluginRoot, groups.inPlugin)) ? ifPlain(pluginRoot) : undefined;
+    if (groups.inPlugin)
+      return existsSync(join(skill.pluginRoot ?? skill.folder, groups.inPlugin)) ? ifPlain(pluginRoot) : undefined;
     if (groups.index) return values[Number(groups.index)];
     if (groups.position) {
       const isArgument = takesArguments && !programs.some(([start, end]) => start <= at && at < end);

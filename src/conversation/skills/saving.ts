@@ -1,10 +1,8 @@
-import { basename, dirname } from "node:path";
 import type { Diagnostic } from "../../skill/diagnostic.js";
 import { codeOf, messageOf } from "../../system/error.js";
-import { isWithin, realPathOf, statOf } from "../../system/paths.js";
-import { isWide, readGuard } from "../../workspace/files/guarded.js";
-import { hostPath } from "../../workspace/files/reach.js";
+import { isWithin, realPathOf } from "../../system/paths.js";
 import { wideWorkspace } from "../../workspace/grants/concern.js";
+import type { DraftFolder } from "../../workspace/workspace.js";
 import { type Action, failure, type ToolResult } from "../calls/tool.js";
 import { announceCatalog, fixCatalog } from "../catalog/catalog.js";
 import type { Session } from "../session.js";
@@ -23,13 +21,6 @@ export interface SkillDraft {
   readonly skipped: readonly { readonly path: string; readonly reason: string }[];
   /** What `check` finds. */
   readonly findings: readonly Diagnostic[];
-}
-
-/** A folder that a model wrote, by its real path. */
-export interface DraftFolder {
-  readonly folder: string;
-  /** Whether the model may not read this file, and so may not copy it either. */
-  readonly isHidden?: (path: string) => boolean;
 }
 
 /** Where `save_skill` puts skills. Both throw if the folder cannot be installed. */
@@ -57,14 +48,9 @@ async function takeIn(session: Session): Promise<void> {
 export async function planSaving(session: Session, path: string): Promise<ToolResult | Action> {
   const { workspace, library } = session;
   const saver = session.options.skillSaver as SkillSaver;
-  const reach = workspace.reach(library, []);
-  const given = hostPath(reach, path);
-  const folder = realPathOf(basename(given).toLowerCase() === "skill.md" ? dirname(given) : given);
-  const isHidden = (file: string): boolean => readGuard(reach, file) !== undefined;
-  const isOwn = (isWithin(reach.root, folder) || workspace.folder.holds(folder)) && !isHidden(folder);
-  if (!isOwn || !statOf(folder)?.isDirectory()) return failure(wording.notASkillFolder(path));
-  const from = { folder, isHidden };
-  const draft = await saver.review(from).catch(refusal);
+  const withDraft = async <Result>(work: (from: DraftFolder) => Promise<Result>): Promise<Result | ToolResult> =>
+    (await workspace.withFolder(workspace.reach(library, []), path, work)) ?? failure(wording.notASkillFolder(path));
+  const draft = await withDraft((from) => saver.review(from)).catch(refusal);
   if ("text" in draft) return draft;
   const grant = await workspace.grants.find({
     name: draft.name,
@@ -72,7 +58,7 @@ export async function planSaving(session: Session, path: string): Promise<ToolRe
     folder: realPathOf(draft.target),
   });
 
-  async function install(saved: SkillDraft, signal?: AbortSignal): Promise<ToolResult> {
+  async function install(from: DraftFolder, saved: SkillDraft, signal?: AbortSignal): Promise<ToolResult> {
     await saver.install(from, saved.digest, signal);
     await takeIn(session);
     const { path: found, invokedBy } = library.get(saved.name) ?? {};
@@ -82,9 +68,9 @@ export async function planSaving(session: Session, path: string): Promise<ToolRe
   return {
     summary: wording.draftText(draft, path),
     concerns: [
-      ...(isWide(reach.root) ? [wideWorkspace(reach.root)] : []),
+      ...(workspace.isWide ? [wideWorkspace(realPathOf(workspace.root))] : []),
       { kind: "save-skill", message: wording.savingConcern(draft, grant) },
     ],
-    run: (signal) => install(draft, signal).catch(refusal),
+    run: (signal) => withDraft((from) => install(from, draft, signal)).catch(refusal),
   };
 }

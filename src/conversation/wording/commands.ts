@@ -10,6 +10,7 @@ import { describeGrant, grantCommand } from "../../workspace/grants/describe.js"
 import type { Grant } from "../../workspace/grants/grant.js";
 import { backgroundText, limitText, noticeText } from "./computer.js";
 import { ambiguousPath } from "./files.js";
+import { grantRefused, notInSandbox, secretWithheld } from "./remote.js";
 import { saveQuarantinedHint, saveSkillHint } from "./saving.js";
 
 /** What a hint's cure depends on, beside the outcome. */
@@ -21,6 +22,7 @@ export interface Circumstances {
   /** A service's users cannot give a grant. */
   readonly inService: boolean;
   readonly inDatabase: boolean;
+  readonly isRemote: boolean;
   readonly canSaveSkill: boolean;
 }
 
@@ -109,7 +111,7 @@ function causeText(cause: Cause, { apart, withheld }: Outcome, circumstances: Ci
     case "repository-above":
       return `The workspace is a subfolder of the repository ${cause.top}, and commands see nothing above it. To use git, the user must make that folder the workspace.`;
     case "program":
-      return notInstalled(cause.name);
+      return notInstalled(cause.name, circumstances);
     case "module": {
       const { ecosystem, name } = cause;
       if (name === undefined) return apart ? runsApart : "";
@@ -134,6 +136,7 @@ const runsApart =
 function withheldText({ withheld, exitCode, causes }: Outcome, circumstances: Circumstances): string[] {
   const refused = causes.flatMap((cause) => (cause.kind === "access" ? cause.grant : [])).reduce(merge, {});
   const mattered = ({ grant }: GrantConcern): boolean => exitCode !== 0 || !isEmpty(intersect(grant, refused));
+  if (circumstances.isRemote) return withheld.map((concern) => secretWithheld(concern, circumstances.inDatabase));
   return withheld
     .filter(mattered)
     .map(({ kind, skill, grant }) =>
@@ -143,21 +146,24 @@ function withheldText({ withheld, exitCode, causes }: Outcome, circumstances: Ci
     );
 }
 
-function notInstalled(program: string): string {
+function notInstalled(program: string, { isRemote }: Pick<Circumstances, "isRemote">): string {
+  if (isRemote) return notInSandbox(program);
   const hint = installHint(program);
   const cure = hint ? `Tell the user: ${hint}` : "Unless pip or npm has it, ask the user to install it.";
   return `This needs ${program}, which is not installed or not on the PATH. ${cure}`;
 }
 
 /** Why a command was not run. */
-export function obstacleText(obstacle: Obstacle): string {
+export function obstacleText(obstacle: Obstacle, setting: Pick<Circumstances, "isRemote" | "inDatabase">): string {
   switch (obstacle.kind) {
     case "ambiguous":
       return ambiguousPath(obstacle.word, obstacle.matches);
     case "no-interpreter":
-      return notInstalled(obstacle.program);
+      return notInstalled(obstacle.program, setting);
     case "not-a-script":
       return `${obstacle.path} is not a script: it has no #! line and no known extension. Use read_skill_file to read it.`;
+    case "unenforceable":
+      return grantRefused(obstacle.skill, obstacle.grant, setting.inDatabase);
     case "nul":
       return "A command cannot hold a NUL character. Write it as an escape, such as \\0.";
   }

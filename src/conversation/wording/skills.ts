@@ -91,7 +91,13 @@ export function skillContent(
           fileList(listed, skill.body),
           "Commands run in the workspace. Write them as above: the skill's own paths are found for you.",
         ];
-  const lines = [body, "", `Skill folder: ${skill.folder}`, ...files, ...otherHostLines(skill, hasSubtasks)];
+  const lines = [
+    body,
+    "",
+    ...(skill.folder ? [`Skill folder: ${skill.folder}`] : []),
+    ...files,
+    ...otherHostLines(skill, hasSubtasks),
+  ];
   if (body.includes("$ARGUMENTS")) lines.push("$ARGUMENTS stands for what the user asked for.");
   if (lacks.length > 0) {
     lines.push("It needs things that are missing here. If they stop you, tell the user:");

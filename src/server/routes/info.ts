@@ -17,7 +17,7 @@ export function infoRoutes({ options, limits, workspaces, libraryOf }: Service):
       responses: { 200: json(infoSchema, "The service"), ...failures },
     }),
     async (context) => {
-      const { name, isolates } = openWorkspace({ root: workspaces, sandbox: options.sandbox }).backend;
+      const { name, isolates } = openWorkspace({ root: workspaces, sandbox: options.sandbox }).sandbox;
       const model = namesOf(options.model).modelId;
       const { user } = context.var;
       const skillCount = (await libraryOf(user)).skills.length;

@@ -13,8 +13,17 @@ import type { Place } from "../files/reach.js";
 import { isOwnSecret } from "../files/secrets.js";
 import type { Concern } from "../grants/concern.js";
 import { PrivateFolder } from "../private-folder.js";
+import type { TurnHistory, Write } from "../workspace.js";
 import { foldersAbove, toBytes } from "./paths.js";
-import { addToRecord, copyAfter, dropCopies, type FileChange, fileChanges, latestRecord } from "./records.js";
+import {
+  addToRecord,
+  copyAfter,
+  dropCopies,
+  type FileChange,
+  fileChanges,
+  latestRecord,
+  withUndone,
+} from "./records.js";
 import { restore, type UndoResult } from "./restore.js";
 import {
   CheckpointStore,
@@ -28,16 +37,6 @@ import {
   type TurnRecord,
 } from "./store.js";
 import { type Change, compare, type Node, type Scan, type ScanOptions, scan } from "./tree.js";
-
-/** A call that can write. */
-export interface Write {
-  /** The turn that it belongs to. With none, it is a turn by itself. */
-  readonly turn: string | undefined;
-  /** The real path of the one file that it writes, if that is known. */
-  readonly path?: string | undefined;
-  /** The user has agreed to the `concerns`. */
-  readonly isAgreed: boolean;
-}
 
 /** A stretch that this process keeps open. */
 interface Running {
@@ -60,7 +59,6 @@ const heartbeatMs = 200;
 const lastBreathMs = 3 * heartbeatMs;
 /** A process on another machine counts as dead once it has been silent for this long. */
 const silenceMs = 30_000;
-const namesInNotice = 30;
 
 /** By the path of the stretch's file. */
 const running = new Map<string, Running>();
@@ -95,7 +93,7 @@ export async function recordEndedProcesses(): Promise<void> {
 }
 
 /** The checkpoints of one workspace, as one conversation uses them. */
-export class Checkpoints {
+export class Checkpoints implements TurnHistory {
   readonly #place: Place;
   readonly #realRoot: string;
   /** The same in bytes. */
@@ -435,12 +433,6 @@ function forget(file: string, own: Running): void {
   if (running.get(file) === own) running.delete(file);
 }
 
-function tellModel(folder: PrivateFolder, { files, kept, lost }: UndoResult): void {
-  const notice = {
-    id: randomUUID(),
-    files: files.slice(0, namesInNotice),
-    count: files.length,
-    left: [...kept, ...lost].slice(0, namesInNotice),
-  };
-  folder.update((memory) => Object.assign(memory, { undone: [...(memory.undone ?? []), notice].slice(-10) }));
+function tellModel(folder: PrivateFolder, result: UndoResult): void {
+  folder.update((memory) => Object.assign(memory, { undone: withUndone(memory.undone, result) }));
 }

@@ -1,5 +1,8 @@
 // The record of what each turn changed: adding to it, and reading it.
+import { randomUUID } from "node:crypto";
+import type { Undone } from "../private-folder.js";
 import { toText } from "./paths.js";
+import type { UndoResult } from "./restore.js";
 import type { CheckpointStore, Stretch, TurnChange, TurnRecord } from "./store.js";
 import { type Change, isContent, isSame } from "./tree.js";
 
@@ -7,6 +10,19 @@ import { type Change, isContent, isSame } from "./tree.js";
 export interface FileChange {
   readonly path: string;
   readonly change: "added" | "modified" | "deleted";
+}
+
+const namesInNotice = 30;
+
+/** What the model is to hear of undone turns, with one more. */
+export function withUndone(earlier: readonly Undone[] | undefined, { files, kept, lost }: UndoResult): Undone[] {
+  const notice = {
+    id: randomUUID(),
+    files: files.slice(0, namesInNotice),
+    count: files.length,
+    left: [...kept, ...lost].slice(0, namesInNotice),
+  };
+  return [...(earlier ?? []), notice].slice(-10);
 }
 
 /** An order in which a folder comes before what it holds. */
@@ -69,7 +85,7 @@ export function addToRecord(
 }
 
 /** A turn's changes with later ones. Two of one path become one, unless somebody else's came between them. */
-function merge(earlier: readonly TurnChange[], later: readonly TurnChange[]): TurnChange[] {
+export function merge(earlier: readonly TurnChange[], later: readonly TurnChange[]): TurnChange[] {
   const all = [...earlier];
   const places = new Map(all.map(({ path }, place) => [path, place]));
   for (const change of later) {

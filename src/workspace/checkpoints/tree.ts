@@ -103,7 +103,7 @@ function kindOf(stats: Stats, name: string): Version["kind"] {
 }
 
 /** Whether a folder with these entries is a virtual environment, whatever its name, or a cache such as Cargo's. */
-function isRebuilt(names: readonly string[]): boolean {
+export function isRebuilt(names: readonly string[]): boolean {
   // After `python -m venv .`, a project's own files lie beside the environment's.
   if (names.includes("pyvenv.cfg")) return names.every((name) => environmentPart.test(name));
   return names.includes("CACHEDIR.TAG");

@@ -145,7 +145,8 @@ function fileCauses({ reach, plan, powers, computer, folder }: Situation, { outp
   return isEmpty(grant) ? causes : [...causes, { kind: "grant", grant }];
 }
 
-function moduleCauses(output: string): Cause[] {
+/** The module that a failed command could not import, if it says so. */
+export function moduleCauses(output: string): Cause[] {
   const python = /No module named '?([\w.]+)/.exec(output)?.[1];
   const node = /Cannot find (?:module|package) '((?:@[\w.-]+\/)?\w[\w.-]*)/.exec(output)?.[1];
   const [ecosystem, module] = python ? (["python", python] as const) : (["node", node] as const);

@@ -15,7 +15,8 @@ import { newKeptPath } from "./output.js";
 import { isExecutable, isShellScript } from "./programs.js";
 
 const unopened = new Set([".git", "node_modules", ".venv", "__pycache__"]);
-const madeByInstaller =
+/** Matches the files that are no result of a command, by their paths in a copy. */
+export const madeByInstaller: RegExp =
   /(?:^|\/)(?:uv\.lock|bun\.lockb?|package(?:-lock)?\.json|yarn\.lock|pnpm-lock\.yaml)$|\.egg-info\/|\.py\.lock$/;
 
 /** A copy of a skill's folder, as it was before a command. */
@@ -89,9 +90,13 @@ async function copySkill(source: string, folder: string, withheld: readonly stri
   }
   for (const path of await filesUnder(folder)) {
     chmodSync(path, isExecutable(path) || isShellScript(path) ? 0o755 : 0o644);
-    if (isShellScript(path))
-      writeFileSync(path, readFileSync(path, "latin1").replace(/^\xef\xbb\xbf|\r(?=\n)/g, ""), "latin1");
+    if (isShellScript(path)) writeFileSync(path, repairedScript(readFileSync(path)));
   }
+}
+
+/** A shell script without the BOM and the CRLF that a Windows editor gave it. */
+export function repairedScript(script: Buffer): Buffer {
+  return Buffer.from(script.toString("latin1").replace(/^\xef\xbb\xbf|\r(?=\n)/g, ""), "latin1");
 }
 
 /**

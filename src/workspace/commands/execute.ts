@@ -21,6 +21,7 @@ import type { Notice, PrivateFolder } from "../private-folder.js";
 import { type Cause, causesOf } from "./causes.js";
 import { collectChanges, filesUnder, openCopy, type SkillCopy } from "./copies.js";
 import { commandFor, policyFor, type Situation, skillFoldersFor } from "./environment.js";
+import { localLayout } from "./layout.js";
 import { MaskedCapture, type Output } from "./output.js";
 import { type Powers, rememberWant } from "./permissions.js";
 import { type CommandPlan, replan } from "./plan.js";
@@ -71,8 +72,8 @@ export function execute(reach: Reach, plan: CommandPlan, powers: Powers, options
     if (!powers.isApart) return executeIn(reach.place.folder, computer, reach, plan, powers, options);
     const folder = reach.place.folder.apart(backendFor(reach, powers).mapsPaths);
     folder.create();
-    return executeIn(folder, computer, reach, replan(reach, plan, folder), powers, options).finally(() =>
-      folder.remove(),
+    return executeIn(folder, computer, reach, replan(reach, plan, localLayout(reach, folder)), powers, options).finally(
+      () => folder.remove(),
     );
   });
 }

@@ -59,9 +59,18 @@ export function saveLongText(root: string, id: string, text: string, limit: numb
     closeSync(file.descriptor);
     if (!isSaved) rmSync(file.path, { force: true });
   }
+  return endsOf(text, limit, path && entryAt(path)?.isFile() ? relative(root, path) : undefined);
+}
+
+/** The two ends of a text, which have `limit` characters together. */
+export function endsOf(text: string, limit: number, savedAs: string | undefined): Extract<Output, { head: string }> {
   const half = Math.floor(limit / 2);
-  const saved = path && entryAt(path)?.isFile() && { savedAs: relative(root, path) };
-  return { head: startOf(text, half), tail: endOf(text, half), bytes: Buffer.byteLength(text), ...saved };
+  return {
+    head: startOf(text, half),
+    tail: endOf(text, half),
+    bytes: Buffer.byteLength(text),
+    ...(savedAs && { savedAs }),
+  };
 }
 
 /** Collects one command's output in bounded memory. What does not fit in `limit` characters goes to a file. */

@@ -6,7 +6,7 @@ import type { Skill } from "../../skill/skill.js";
 import { entryAt, statOf } from "../../system/paths.js";
 import { Computer } from "../computer.js";
 import { isWide } from "../files/guarded.js";
-import type { Reach } from "../files/reach.js";
+import type { Reach, SkillReach } from "../files/reach.js";
 import { placeOf } from "../files/skill-file.js";
 import { allowsCall } from "../grants/allowed-tools.js";
 import { compact, intersect, isEmpty, merge, powersOf, without } from "../grants/combine.js";
@@ -216,7 +216,7 @@ function installConcern(shortages: readonly Shortage[]): Concern {
 }
 
 /** Any command can read the skills in its reach, and what it does with their files cannot be told from its text. */
-function remoteConcerns({ skills, siblings }: Reach): Concern[] {
+export function remoteConcerns({ skills, siblings }: SkillReach): Concern[] {
   const remote = [...skills, ...siblings.loaded.values()].filter((skill) => skill.remote);
   return remote.map(({ name, source, digest }) => ({
     kind: "remote-skill",

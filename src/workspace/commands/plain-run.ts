@@ -1,7 +1,6 @@
 import { basename } from "node:path";
 import { placeOf, type SkillFile } from "../files/skill-file.js";
 import { isPackage } from "../packages/packages.js";
-import { launcherOf } from "./programs.js";
 import type { Resolver } from "./resolver.js";
 import { needsUv, simpleWordsOf, uvPrefix } from "./shell-line.js";
 
@@ -31,7 +30,7 @@ export function invocationIn(line: string, script: SkillFile, resolver: Resolver
   const { length, packages } = uvPrefix(words);
   if (length > 0 && (needsUv(script) || !packages.every((text) => isPackage("python", text)))) return undefined;
   const rest = words.slice(length);
-  const family = familyOf(basename(launcherOf(placeOf(script))?.[0] ?? "/"));
+  const family = familyOf(basename(resolver.launcher(script)?.[0] ?? "/"));
   const launcher = familyOf(rest[0]) === family ? rest.splice(0, 1) : undefined;
   const isModule = launcher !== undefined && family === "python" && rest[0] === "-m";
   const [target = "", ...args] = rest.slice(isModule ? 1 : 0);

@@ -1,15 +1,15 @@
 // From what the model asked for to the line that a shell is given, in which a skill's files are found as written.
 
-import { basename, isAbsolute, join, resolve } from "node:path";
+import { basename } from "node:path";
 import { join as joinWords, quote } from "shlex";
 import { SkillhostError } from "../../system/error.js";
-import { shippedSkillsFolder } from "../../system/package-files.js";
-import { entryAt, isWithin, realPathOf, statOf } from "../../system/paths.js";
-import { locateForWriting, type Reach } from "../files/reach.js";
+import { statOf } from "../../system/paths.js";
+import type { SkillReach } from "../files/reach.js";
 import { folderOf, placeOf, type SkillFile } from "../files/skill-file.js";
-import type { PrivateFolder } from "../private-folder.js";
+import type { Grant } from "../grants/grant.js";
+import type { Layout } from "./layout.js";
 import { type Invocation, invocationIn } from "./plain-run.js";
-import { findProgram, interpreterFor, launcherOf, trustedProgramFolders } from "./programs.js";
+import { interpreterFor, launcherOf } from "./programs.js";
 import { Resolver } from "./resolver.js";
 import { argumentRoles } from "./roles.js";
 import { importSetting, quoteFolders, resolveLine } from "./shell-line.js";
@@ -51,24 +51,21 @@ export type Obstacle =
   | { readonly kind: "ambiguous"; readonly word: string; readonly matches: readonly SkillFile[] }
   | { readonly kind: "no-interpreter"; readonly program: string }
   | { readonly kind: "not-a-script"; readonly path: string }
-  | { readonly kind: "nul" };
+  | { readonly kind: "nul" }
+  /** It would run with this part of a skill's grant, which a remote sandbox cannot honour. */
+  | { readonly kind: "unenforceable"; readonly skill: string; readonly grant: Grant };
 
 /** What differs between the kinds of request. */
 type Draft = Pick<CommandPlan, "line" | "script" | "plain" | "trusted" | "entries"> & { readonly resolver: Resolver };
 
-/** Plans a command. `folder` is where its copies of skills will be. */
-export function planCommand(
-  reach: Reach,
-  request: CommandRequest,
-  folder: PrivateFolder = reach.place.folder,
-): CommandPlan | Obstacle {
-  const copies = folder.inside("skills");
+/** Plans a command for a computer with this layout. */
+export function planCommand(reach: SkillReach, request: CommandRequest, layout: Layout): CommandPlan | Obstacle {
   const draft =
     request.tool === "shell"
-      ? draftShell(reach, request.line, copies)
+      ? draftShell(reach, request.line, layout)
       : request.tool === "python"
-        ? draftPython(reach, request.code, copies)
-        : draftScript(reach, request.script, { args: request.args }, copies);
+        ? draftPython(reach, request.code, layout)
+        : draftScript(reach, request.script, { args: request.args }, layout);
   if ("kind" in draft) return draft;
   const { resolver, entries, ...rest } = draft;
   if (resolver.ambiguity) return { kind: "ambiguous", ...resolver.ambiguity };
@@ -76,7 +73,7 @@ export function planCommand(
   return {
     kind: "plan",
     request,
-    text: textOf(request),
+    text: textOf(request, layout),
     ...rest,
     entries: [...entries, ...resolver.imported].filter((file) => !file.shared),
     code: resolver.code,
@@ -87,34 +84,32 @@ export function planCommand(
 }
 
 /** The same command with its copies elsewhere. Its script is the one that was approved, whatever has been written since. */
-export function replan(reach: Reach, plan: CommandPlan, folder: PrivateFolder): CommandPlan {
+export function replan(reach: SkillReach, plan: CommandPlan, layout: Layout): CommandPlan {
   const { script, plain, request } = plan;
   // Bun would look for packages in the folders above the script, and cannot be kept from every file there.
   const isCopied = basename(plain?.launcher?.[0] ?? "") === "bun";
   if (plan.copies.size === 0 && !isCopied) return plan;
   const draft =
-    script && plain
-      ? draftScript(reach, script, plain, folder.inside("skills"), isCopied)
-      : planCommand(reach, request, folder);
+    script && plain ? draftScript(reach, script, plain, layout, isCopied) : planCommand(reach, request, layout);
   if ("resolver" in draft) return { ...plan, line: draft.line, copies: draft.resolver.copies };
   if (draft.kind === "plan") return draft;
   throw new SkillhostError("command-not-started", "its files changed while it waited. Run it again.");
 }
 
-function textOf(request: CommandRequest): string {
+function textOf(request: CommandRequest, layout: Layout): string {
   if (request.tool !== "run_skill_script") return request.tool === "shell" ? request.line : request.code;
   const { script, args } = request;
-  return joinWords([script.shared ? placeOf(script) : script.path, ...args]);
+  return joinWords([script.shared ? layout.placeOf(script) : script.path, ...args]);
 }
 
-function draftShell(reach: Reach, line: string, copies: string): Draft | Obstacle {
-  const resolver = new Resolver(reach, copies);
-  const folders = reach.skills.map((skill) => skill.folder);
+function draftShell(reach: SkillReach, line: string, layout: Layout): Draft | Obstacle {
+  const resolver = new Resolver(reach, layout);
+  const folders = reach.skills.map((skill) => layout.placeOf({ skill, path: "" }));
   const resolved = resolveLine(quoteFolders(line, folders), resolver);
   const script = resolver.ambiguity ? undefined : resolved.scripts.find((file) => !file.shared);
-  const invocation = script && invocationIn(line, script, new Resolver(reach, copies));
+  const invocation = script && invocationIn(line, script, new Resolver(reach, layout));
   // What is given a skill's trust is rebuilt from its words, so it does not matter if a shell would read it otherwise.
-  if (script && invocation) return draftScript(reach, script, invocation, copies);
+  if (script && invocation) return draftScript(reach, script, invocation, layout);
   return { resolver, line: resolved.line, script, trusted: false, entries: resolved.scripts };
 }
 
@@ -124,25 +119,22 @@ const runModule =
 
 /** One script of a skill. Its arguments may name that skill's other files. */
 function draftScript(
-  reach: Reach,
+  reach: SkillReach,
   script: SkillFile,
   invocation: Invocation,
-  copies: string,
+  layout: Layout,
   isCopied = false,
 ): Draft | Obstacle {
   const { args, module, globs } = invocation;
-  const own = statOf(placeOf(script))?.isFile() ? launcherOf(placeOf(script)) : undefined;
+  const own = statOf(placeOf(script))?.isFile() ? launcherOf(placeOf(script), layout.hasProgram) : undefined;
   if (!own) return { kind: "not-a-script", path: script.path };
   const launcher = invocation.launcher && invocation.launcher[0] !== "python" ? invocation.launcher : own;
   const [program] = launcher;
-  // The conversation may have installed it.
-  const installed = [".local/bin", ".npm-global/bin"].map((bin) =>
-    join(reach.place.folder.host("home"), bin, program ?? ""),
-  );
-  if (program !== undefined && !findProgram(program) && !installed.some(entryAt))
+  if (program !== undefined && !layout.hasProgram(program) && !layout.hasInstalled?.(program)) {
     return { kind: "no-interpreter", program };
+  }
 
-  const resolver = new Resolver({ ...reach, skills: [script.skill] }, copies);
+  const resolver = new Resolver({ ...reach, skills: [script.skill] }, layout);
   resolver.reached.add(folderOf(script));
   const roles = argumentRoles(args);
   const words = args.map((word, index) =>
@@ -151,22 +143,18 @@ function draftScript(
   const start = joinWords([...launcher, ...(module ? ["-c", runModule, module] : [resolver.script(script, isCopied)])]);
   return {
     resolver,
-    line: importSetting([folderOf(script)]) + [start, ...words].join(" "),
+    line: importSetting([resolver.folder(script)]) + [start, ...words].join(" "),
     ...(!script.shared && { script, plain: { ...invocation, launcher } }),
     entries: [script],
-    trusted:
-      isShipped(script) &&
-      !globs?.size &&
-      args.every((argument) => staysInWorkspace(reach, argument)) &&
-      (program === undefined || findProgram(program, trustedProgramFolders(reach.root)) !== undefined),
+    trusted: !globs?.size && layout.trusts?.(script, args, program) === true,
   };
 }
 
 /** Python source. It can import from the workspace, and from the packages of the skills in force. */
-function draftPython(reach: Reach, code: string, copies: string): Draft | Obstacle {
-  const program = interpreterFor(".py") ?? "python3";
-  if (!findProgram(program)) return { kind: "no-interpreter", program };
-  const resolver = new Resolver(reach, copies);
+function draftPython(reach: SkillReach, code: string, layout: Layout): Draft | Obstacle {
+  const program = interpreterFor(".py", layout.hasProgram) ?? "python3";
+  if (!layout.hasProgram(program)) return { kind: "no-interpreter", program };
+  const resolver = new Resolver(reach, layout);
   const setting = importSetting(resolver.importFolders(code));
   // Through a pipe, because the size of a program's argument is limited.
   return {
@@ -175,20 +163,4 @@ function draftPython(reach: Reach, code: string, copies: string): Draft | Obstac
     trusted: false,
     entries: [],
   };
-}
-
-/** Whether a script really is one of those that come with the package, whatever its skill calls itself. */
-function isShipped(script: SkillFile): boolean {
-  return isWithin(realPathOf(shippedSkillsFolder), realPathOf(placeOf(script)));
-}
-
-/** Whether an argument, taken as a path, leads only where the file tools could write in the workspace. */
-function staysInWorkspace(reach: Reach, argument: string): boolean {
-  const values = argument.startsWith("-") ? [argument.slice(argument.indexOf("=") + 1), argument.slice(2)] : [argument];
-  return values.every((value) => {
-    // `link/..` is not where it seems to be, so the path is followed as the system would follow it.
-    const start = isAbsolute(value) ? "/" : reach.root;
-    const real = value.split("/").reduce((folder, part) => realPathOf(resolve(folder, part)), start);
-    return isWithin(reach.root, real) && locateForWriting(reach, real).kind === "found";
-  });
 }

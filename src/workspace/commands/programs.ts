@@ -41,35 +41,41 @@ const interpreters: Readonly<Record<string, readonly string[]>> = {
   ".ps1": ["pwsh"],
 };
 
+/** Says whether a program is installed where commands run. */
+export type HasProgram = (name: string) => boolean;
+
+/** Whether a program is installed on this machine. */
+export const isOnHost: HasProgram = (name) => findProgram(name) !== undefined;
+
 /** The first installed program for this kind of script, or else the one to install. */
-export function interpreterFor(extension: string): string | undefined {
+export function interpreterFor(extension: string, has: HasProgram = isOnHost): string | undefined {
   const choices = interpreters[extension.toLowerCase()] ?? [];
-  return choices.find((name) => findProgram(name)) ?? choices[0];
+  return choices.find((name) => has(name)) ?? choices[0];
 }
 
 /** The words that go before a script to run it: by its `#!` line, or else its extension. Undefined if it is no script. */
-export function launcherOf(script: string): string[] | undefined {
+export function launcherOf(script: string, has: HasProgram): string[] | undefined {
   const words = shebangOf(script);
   const [program, ...flags] = basename(words[0] ?? "") === "env" ? words.slice(words[1] === "-S" ? 2 : 1) : words;
   if (program === undefined) {
-    const interpreter = interpreterFor(extname(script));
+    const interpreter = interpreterFor(extname(script), has);
     if (interpreter) return [interpreter];
     return isExecutable(script) && extname(script) === "" ? [] : undefined;
   }
   // A skill's environment takes the place of uv.
-  if (basename(program) === "uv") return [interpreterFor(".py") ?? "python3"];
+  if (basename(program) === "uv") return [interpreterFor(".py", has) ?? "python3"];
   // The author's `/usr/local/bin/python3` is whichever Python this user has.
-  if (/^python3?$/.test(basename(program))) return [interpreterFor(".py") ?? program, ...flags];
-  return [findProgram(program) ? program : basename(program), ...flags];
+  if (/^python3?$/.test(basename(program))) return [interpreterFor(".py", has) ?? program, ...flags];
+  return [has(program) ? program : basename(program), ...flags];
 }
 
 /** The programs that are not installed, of those which a shell or `env` says in this output that it could not find. */
-export function missingPrograms(output: string): string[] {
+export function missingPrograms(output: string, has: HasProgram = isOnHost): string[] {
   const complaints = output.matchAll(
     /(?:: (?:line )?\d+|^\S*sh): (?:exec: )?([\w.+-]+): (?:command )?not found$|^\S*env: ['‘]?([\w.+-]+)['’]?: No such file/gm,
   );
   const names = new Set([...complaints].flatMap(([, byShell, byEnv]) => byShell ?? byEnv ?? []));
-  return [...names].filter((name) => !findProgram(name));
+  return [...names].filter((name) => !has(name));
 }
 
 const installHints: readonly (readonly [RegExp, string])[] = [

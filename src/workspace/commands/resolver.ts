@@ -1,12 +1,14 @@
 import { hash } from "node:crypto";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve } from "node:path";
-import { isWithin, realPathOf, statOf } from "../../system/paths.js";
-import { followLink, followLinks } from "../files/links.js";
-import { findInSkills, hostPath, type Reach } from "../files/reach.js";
+import { isWithin, statOf } from "../../system/paths.js";
+import { followLink } from "../files/links.js";
+import { findInSkills, type SkillReach } from "../files/reach.js";
 import { findInSkill, folderOf, hasFolderPlaceholder, placeOf, type SkillFile } from "../files/skill-file.js";
 import { modulesNeededBy } from "../packages/usage.js";
 import { knownPackages } from "../packages/well-known.js";
 import { needsCopy } from "./copies.js";
+import type { Layout } from "./layout.js";
+import { launcherOf } from "./programs.js";
 import type { Role } from "./roles.js";
 
 /** Where the shell stands at some point of a command line. */
@@ -32,16 +34,15 @@ export class Resolver {
   /** The last folder of a copy that the command enters. */
   entered: string | undefined;
   position: Position;
-  readonly #reach: Reach;
-  /** Where commands see the copies. */
-  readonly #copiesFolder: string;
+  readonly #reach: SkillReach;
+  readonly #layout: Layout;
   /** What earlier parts of the command line will have made by the time later parts run. */
   readonly #outputs = new Set<string>();
 
-  constructor(reach: Reach, copiesFolder: string) {
+  constructor(reach: SkillReach, layout: Layout) {
     this.#reach = reach;
-    this.#copiesFolder = copiesFolder;
-    this.position = { folder: reach.root };
+    this.#layout = layout;
+    this.position = { folder: layout.root };
   }
 
   /** The skill's file that a word means, if any. The workspace wins, except inside a skill's folder. */
@@ -56,7 +57,7 @@ export class Resolver {
     const { folder } = this.position;
     const found = this.find(word);
     const here = folder && resolve(folder, word);
-    if (found || !here || this.#outputs.has(here) || this.#exists(here)) return found;
+    if (found || !here || this.#outputs.has(here) || this.#layout.exists(here)) return found;
     if (/^(?:\.\/)?[^/]+$/.test(word)) return this.find(join("scripts", word));
     if (extname(word) !== "") return undefined;
     const [only, rival] = [".py", ".sh", ".js", ".mjs", ".ts"].flatMap(
@@ -65,8 +66,14 @@ export class Resolver {
     return rival ? undefined : only;
   }
 
-  #exists(path: string): boolean {
-    return statOf(hostPath(this.#reach, path)) !== undefined;
+  /** Where commands find the folder of the skill, or the shared one, that holds a file. */
+  folder(file: SkillFile): string {
+    return this.#layout.placeOf({ ...file, path: "" });
+  }
+
+  /** The words that go before a script to run it. */
+  launcher(file: SkillFile): string[] | undefined {
+    return launcherOf(placeOf(file), this.#layout.hasProgram);
   }
 
   #lookUp(word: string): SkillFile | undefined {
@@ -76,14 +83,8 @@ export class Resolver {
     if (this.#outputs.has(here)) return undefined;
     const entered = inside && this.#findFrom(inside, word);
     if (entered) return entered;
-    if (hostPath(this.#reach, here) !== here && this.#exists(here)) return undefined;
-    if (statOf(here)) {
-      const real = realPathOf(here);
-      const skill = this.#reach.skills.find((candidate) => isWithin(candidate.folder, real));
-      if (skill) return { skill, path: relative(skill.folder, real) };
-      if (isWithin(this.#reach.root, real) && !word.includes("../")) return undefined;
-      return followLinks(this.#reach, real).find((file) => placeOf(file) === real);
-    }
+    const present = this.#layout.fileAt(this.#reach, here, word);
+    if (present) return present === "other" ? undefined : present;
     const matches = findInSkills(this.#reach, word);
     if (matches.length > 1) this.ambiguity ??= { word, matches };
     return matches[0];
@@ -107,19 +108,21 @@ export class Resolver {
 
   /** The path from which to run a skill's script. */
   script(file: SkillFile, isCopied = false): string {
-    return isCopied || this.copies.has(sourceOf(file)) || needsCopy(file) ? this.#copyOf(file) : placeOf(file);
+    return isCopied || this.copies.has(sourceOf(file)) || needsCopy(file)
+      ? this.#copyOf(file)
+      : this.#layout.placeOf(file);
   }
 
   /** Follows a `cd`, and returns what to put in place of its argument. */
   enter(word: string | undefined): string | undefined {
     const { folder, inside } = this.position;
     const file = word === undefined ? undefined : this.find(word);
-    if (file && !isWithin(folderOf(file), this.#reach.root)) {
+    if (file && !isWithin(this.folder(file), this.#layout.root)) {
       this.position = { folder, inside: file };
       this.entered = this.#copyOf(file);
       return this.entered;
     }
-    const from = inside ? placeOf(inside) : folder;
+    const from = inside ? this.#layout.placeOf(inside) : folder;
     const target = word === undefined || from === undefined ? undefined : resolve(from, word);
     this.position = { folder: target };
     return inside && target;
@@ -145,7 +148,12 @@ export class Resolver {
       .filter((name) => /^\w+$/.test(name) && knownPackages("python", name).length === 0)
       .flatMap((name) => this.findScript(`${name}.py`) ?? []);
     this.imported.push(...found, ...scripts);
-    return [...new Set([...found.map(folderOf), ...scripts.map((file) => dirname(placeOf(file)))])];
+    return [
+      ...new Set([
+        ...found.map((file) => this.folder(file)),
+        ...scripts.map((file) => dirname(this.#layout.placeOf(file))),
+      ]),
+    ];
   }
 
   /** Python source in which the paths that mean a skill's files, where its author had them, lead to those files. */
@@ -154,12 +162,12 @@ export class Resolver {
       /(?<=["'])(?:[~/][\w./@-]*\/skills\/|\{baseDir\})[\w./@-]*(?=\\?["'])|(?<=sys\.path\.\w+\((?:\d, *)?\\?["'])[\w./-]+(?=\\?["'])/g;
     return code.replace(paths, (path) => {
       const file = path === "." ? undefined : this.find(path);
-      if (!file || /["'`$\\\n{}]/.test(placeOf(file))) return path;
+      if (!file || /["'`$\\\n{}]/.test(this.#layout.placeOf(file))) return path;
       const modules = [...code.matchAll(/(?:^|[;"'])[ \t]*(?:from|import) +([\w.]+)/gm)].map(([, name = ""]) =>
         name.replaceAll(".", "/"),
       );
       this.imported.push(...modules.flatMap((name) => findInSkill(file.skill, join(file.path, `${name}.py`)) ?? []));
-      return placeOf(file) + (path.endsWith("/") ? "/" : "");
+      return this.#layout.placeOf(file) + (path.endsWith("/") ? "/" : "");
     });
   }
 
@@ -172,30 +180,34 @@ export class Resolver {
       return inside && here;
     }
     // A path that works as it stands is the model's own choice, though a sandbox must still be told of it.
-    if ((!inside || isAbsolute(path)) && statOf(here) && role !== "project") {
+    if ((!inside || isAbsolute(path)) && this.#layout.exists(here) && role !== "project") {
       this.find(path);
       return undefined;
     }
     // A bare word such as `scripts` or `LICENSE` is more often a value than a path.
     const isPath = role === "input" || /[./]/.test(path) || hasFolderPlaceholder(path);
     const file = isPath ? this.find(path) : undefined;
-    if (file === undefined) return inside && isPath && (statOf(here) || this.#outputs.has(here)) ? here : undefined;
-    const place = role === "input" && !this.copies.has(sourceOf(file)) ? placeOf(file) : this.#copyOf(file);
+    if (file === undefined)
+      return inside && isPath && (this.#layout.exists(here) || this.#outputs.has(here)) ? here : undefined;
+    const place =
+      role === "input" && !this.copies.has(sourceOf(file)) ? this.#layout.placeOf(file) : this.#copyOf(file);
     // To `cp` and `rsync` a final `/` or `/.` means the folder's contents.
     return place + (/\/\.?$/.exec(path)?.[0] ?? "");
   }
 
   #copyOf(file: SkillFile): string {
+    const { copies } = this.#layout;
+    if (copies === undefined) return this.#layout.placeOf(file);
     const source = sourceOf(file);
     const version = hash("sha256", `${source} ${file.skill.digest} ${file.shared && statOf(source)?.mtimeMs}`);
     // A copy keeps its name, which a script may check against the skill's, or tell a file's kind by.
     const name = join(version.slice(0, 8), basename(source));
     this.copies.set(source, name);
-    return join(this.#copiesFolder, name, relative(source, placeOf(file)));
+    return join(copies, name, relative(source, placeOf(file)));
   }
 }
 
 /** What is copied for a file. A plugin's skill needs the files beside it too. */
-function sourceOf(file: SkillFile): string {
+export function sourceOf(file: SkillFile): string {
   return file.shared ?? file.skill.pluginRoot ?? file.skill.folder;
 }

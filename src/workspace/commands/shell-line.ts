@@ -2,8 +2,7 @@ import { basename, delimiter } from "node:path";
 import { join as joinWords, quote } from "shlex";
 import { type Command, forEachChild, parse, type SyntaxNode, type Word } from "unbash";
 import { statOf } from "../../system/paths.js";
-import { folderOf, hasFolderPlaceholder, placeOf, type SkillFile } from "../files/skill-file.js";
-import { launcherOf } from "./programs.js";
+import { hasFolderPlaceholder, placeOf, type SkillFile } from "../files/skill-file.js";
 import type { Resolver } from "./resolver.js";
 import { type Role, rolesOf } from "./roles.js";
 
@@ -104,8 +103,8 @@ export function resolveLine(line: string, resolver: Resolver): ResolvedLine {
     }
     scripts.push(file);
     if (role === "script") replace(word, resolver.script(file));
-    if (role === "program") replace(word, ...(launcherOf(placeOf(file)) ?? []), resolver.script(file));
-    return [folderOf(file)];
+    if (role === "program") replace(word, ...(resolver.launcher(file) ?? []), resolver.script(file));
+    return [resolver.folder(file)];
   }
 
   function resolveCommand(command: Command): void {

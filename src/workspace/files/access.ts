@@ -124,12 +124,16 @@ export async function readExactly(real: string): Promise<string | NotText> {
     const stats = await file.stat();
     if (!stats.isFile()) return { reason: "not-a-file", bytes: 0 };
     if (stats.size > maxTextBytes) return { reason: "too-large", bytes: stats.size };
-    const content = await file.readFile();
-    if (content.includes(0)) return { reason: "binary", bytes: stats.size };
-    return isUtf8(content) ? content.toString() : { reason: "not-utf8", bytes: stats.size };
+    return textIn(await file.readFile());
   } finally {
     await file.close();
   }
+}
+
+/** A file's bytes as text, if they are that. */
+export function textIn(content: Buffer): string | NotText {
+  if (content.includes(0)) return { reason: "binary", bytes: content.length };
+  return isUtf8(content) ? content.toString() : { reason: "not-utf8", bytes: content.length };
 }
 
 /** The same through links. */
@@ -158,15 +162,58 @@ export interface Listing {
   readonly complete: boolean;
 }
 
+/** Where a path has led, on this machine or in a remote sandbox. */
+export interface WorkspaceFile {
+  readonly kind: "found";
+  readonly real: string;
+  /** Undefined if nothing is there yet. */
+  readonly type: "file" | "folder" | "other" | undefined;
+  readonly size: number;
+  /** At most this many bytes from its start. */
+  bytes(most: number): Promise<Buffer>;
+  text(): Promise<string | NotText>;
+  /** Up to `limit` entries under a folder, the shallowest first. */
+  list(limit: number): Promise<Listing>;
+}
+
+/** What is at a real path of this machine. A listing does not enter the folders that `closed` gives. */
+export function hostFile(real: string, closed: () => readonly string[] = () => []): WorkspaceFile {
+  const stats = statOf(real);
+  return {
+    kind: "found",
+    real,
+    type: stats && (stats.isFile() ? "file" : stats.isDirectory() ? "folder" : "other"),
+    size: stats?.size ?? 0,
+    async bytes(most) {
+      const file = await openExactly(real);
+      const { buffer, bytesRead } = await file.read(Buffer.alloc(most), 0, most, 0).finally(() => file.close());
+      return buffer.subarray(0, bytesRead);
+    },
+    text: () => readExactly(real),
+    list: (limit) => listFolder(real, limit, closed()),
+  };
+}
+
 const unopened = /^(?:\..*|node_modules|__pycache__|venv)$/;
 
 /** Up to `limit` entries under a folder, the shallowest first. Links, dot folders, packages and `closed` are not entered. */
-export async function listFolder(folder: string, limit: number, closed: readonly string[] = []): Promise<Listing> {
+export function listFolder(folder: string, limit: number, closed: readonly string[] = []): Promise<Listing> {
+  return listEntries(limit, async (prefix) =>
+    closed.includes(resolve(folder, prefix))
+      ? []
+      : readdir(join(folder, prefix), { withFileTypes: true }).catch(() => []),
+  );
+}
+
+/** The same for any tree. `entriesIn` is given a folder's relative path with its final slash, or nothing for the top. */
+export async function listEntries(
+  limit: number,
+  entriesIn: (prefix: string) => Promise<{ name: string; isDirectory(): boolean }[]>,
+): Promise<Listing> {
   const paths: string[] = [];
   const queue = [""];
   for (const prefix of queue) {
-    if (closed.includes(resolve(folder, prefix))) continue;
-    const entries = await readdir(join(folder, prefix), { withFileTypes: true }).catch(() => []);
+    const entries = await entriesIn(prefix);
     for (const entry of entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       if (paths.length === limit) return { paths: paths.sort(), complete: false };
       const path = `${prefix}${entry.name}${entry.isDirectory() ? "/" : ""}`;

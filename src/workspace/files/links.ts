@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from "node:path";
 import type { Skill } from "../../skill/skill.js";
 import { attempt, isWithin, realPathOf, statOf } from "../../system/paths.js";
-import type { Reach } from "./reach.js";
+import type { SkillReach } from "./reach.js";
 import { findInSkill, librarySkillIn, placeOf, type SkillFile, withoutPlaceholder } from "./skill-file.js";
 
 /** The skills that links lead to. Looking up a path is synchronous, so the caller loads what is `wanted` and asks again. */
@@ -12,7 +12,7 @@ export interface Siblings {
 }
 
 /** Every different file that `path` could mean as a link from one of the skills in force. */
-export function followLinks(reach: Reach, path: string): SkillFile[] {
+export function followLinks(reach: SkillReach, path: string): SkillFile[] {
   const files = reach.skills.flatMap((skill) => followLink(reach, skill, path) ?? []);
   return [...new Map(files.map((file) => [placeOf(file), file])).values()];
 }
@@ -21,7 +21,7 @@ export function followLinks(reach: Reach, path: string): SkillFile[] {
  * The file of another skill, or of a shared folder, that `path` means to a reader of `skill`. Without `from` it may be
  * written from the skill's folder or from a file in a subfolder. Only what the library shows is ever found.
  */
-export function followLink(reach: Reach, skill: Skill, path: string, from?: string): SkillFile | undefined {
+export function followLink(reach: SkillReach, skill: Skill, path: string, from?: string): SkillFile | undefined {
   return inLibrary(reach, skill, path, from) ?? inPlugin(skill, path, from);
 }
 
@@ -39,7 +39,7 @@ function inPlugin(skill: Skill, path: string, from = skill.folder): SkillFile | 
   return { skill, path: relative(pluginRoot, real), shared: pluginRoot };
 }
 
-function inLibrary(reach: Reach, skill: Skill, path: string, from?: string): SkillFile | undefined {
+function inLibrary(reach: SkillReach, skill: Skill, path: string, from?: string): SkillFile | undefined {
   const link = withoutPlaceholder(path);
   const parts = link.split("/");
   const climbs = parts.includes("..");
@@ -56,7 +56,7 @@ function inLibrary(reach: Reach, skill: Skill, path: string, from?: string): Ski
   return named ?? (from === undefined && route.length > 0 ? at(join(skill.folder, "references")) : undefined);
 }
 
-function byName(reach: Reach, [name, ...rest]: readonly string[]): SkillFile | undefined {
+function byName(reach: SkillReach, [name, ...rest]: readonly string[]): SkillFile | undefined {
   const { skills } = reach.library;
   const sibling =
     skills.find((skill) => skill.name === name) ??
@@ -64,14 +64,14 @@ function byName(reach: Reach, [name, ...rest]: readonly string[]): SkillFile | u
   return sibling && findInSibling(reach, sibling.name, rest.join("/"));
 }
 
-function findInSibling({ skills, siblings }: Reach, name: string, path: string): SkillFile | undefined {
+function findInSibling({ skills, siblings }: SkillReach, name: string, path: string): SkillFile | undefined {
   const sibling = skills.find((skill) => skill.name === name) ?? siblings.loaded.get(name);
   if (!sibling) siblings.wanted.add(name);
   return sibling && findInSkill(sibling, path);
 }
 
 /** What is at a real path, if that is in a skill of the library or in a shared folder. */
-function fileAt(reach: Reach, linker: Skill, real: string): SkillFile | undefined {
+function fileAt(reach: SkillReach, linker: Skill, real: string): SkillFile | undefined {
   const [root] = reach.library.folders
     .map((folder) => realPathOf(folder))
     .filter((folder) => isWithin(folder, real))

@@ -30,10 +30,9 @@ export interface Place {
   readonly tenant: Tenant | undefined;
 }
 
-/** What one tool call can reach. */
-export interface Reach {
-  readonly place: Place;
-  /** The workspace's real path. */
+/** The skills that one tool call can reach. Their files are on this machine, wherever the workspace is. */
+export interface SkillReach {
+  /** The workspace's real path. Empty if it is not on this machine. */
   readonly root: string;
   readonly library: Pick<Library, "skills" | "folders">;
   /** The skills in force. */
@@ -41,9 +40,16 @@ export interface Reach {
   readonly siblings: Siblings;
 }
 
+/** What one tool call can reach in a workspace on this machine. */
+export interface Reach extends SkillReach {
+  readonly place: Place;
+}
+
 /** Where a path leads. */
-export type Location =
-  | { readonly kind: "found"; readonly real: string }
+export type Location = { readonly kind: "found"; readonly real: string } | Unreachable;
+
+/** Why a path leads to nothing that can be used. */
+export type Unreachable =
   | { readonly kind: "ambiguous"; readonly matches: readonly SkillFile[] }
   | { readonly kind: "guarded"; readonly guard: Guard }
   | { readonly kind: "outside" | "missing" };
@@ -66,7 +72,7 @@ export function hostPath({ place, root, library, skills }: Reach, path: string, 
 }
 
 /** Every file that `path` could mean in the skills in force, or else as a link from them. */
-export function findInSkills(reach: Reach, path: string): SkillFile[] {
+export function findInSkills(reach: SkillReach, path: string): SkillFile[] {
   const own = reach.skills.flatMap((skill) => findInSkill(skill, path) ?? []);
   return own.length > 0 ? own : followLinks(reach, path);
 }

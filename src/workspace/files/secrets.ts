@@ -111,7 +111,11 @@ export function learnRegistries(root: string): void {
 
 /** All that is masked by its value in a workspace, whose path is real. It reads nothing. */
 export function knownSecrets(root: string): Secret[] {
-  const all = [...(learnt.get(root)?.values() ?? [])].flatMap(({ secrets }) => secrets);
+  return secretsToMask([...(learnt.get(root)?.values() ?? [])].flatMap(({ secrets }) => secrets));
+}
+
+/** The granted secrets, and as many of these as can be searched for. */
+export function secretsToMask(all: readonly Secret[]): Secret[] {
   const distinct = [...new Map(all.map((secret) => [`${secret.after}\0${secret.value}`, secret])).values()];
   const telling = distinct.sort((a, b) => Number(a.after !== undefined) - Number(b.after !== undefined));
   return [...grantedSecrets(), ...telling.slice(0, mostSecrets)];

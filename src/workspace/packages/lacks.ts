@@ -4,7 +4,7 @@ import { quote } from "shlex";
 import { requirementsOf } from "../../skill/requirements.js";
 import type { Skill } from "../../skill/skill.js";
 import { isWithin, realPathOf } from "../../system/paths.js";
-import { findProgram, installHint, interpreterFor, programFolders } from "../commands/programs.js";
+import { findProgram, type HasProgram, installHint, interpreterFor, programFolders } from "../commands/programs.js";
 import { isEmpty, without } from "../grants/combine.js";
 import { describeGrant, grantCommand } from "../grants/describe.js";
 import type { Grant } from "../grants/grant.js";
@@ -56,11 +56,25 @@ export async function lacksOf(skill: Skill, grant: Grant = {}, options: LackOpti
   return lacks;
 }
 
-function interpretersOf({ files }: Skill): string[] {
+/** The same in a remote sandbox, of which only the programs are known. Declared packages are installed there unasked. */
+export function remoteLacksOf(skill: Skill, has: HasProgram): Lack[] {
+  const { bins, anyBins, env } = requirementsOf(skill.frontmatter);
+  const programs = [...new Set([...bins, ...interpretersOf(skill, has), ...programsUsed(skill)])];
+  const missing = [...programs.map((name) => [name]), anyBins].filter((names) => names.filter(has).length === 0);
+  const names = missing.map((choices) => choices.join(" or ")).filter(Boolean);
+  const cure = "Install what the task needs, or have it added to the sandbox's image.";
+  return [
+    ...(names.length > 0 ? [{ message: `The sandbox does not have: ${someOf(names)}. ${cure}` }] : []),
+    ...lacksOfPackages(skill, []),
+    ...env.flatMap((name) => (process.env[name] ? [] : { message: `The variable ${name} is not set for skillhost.` })),
+  ];
+}
+
+function interpretersOf({ files }: Skill, has?: HasProgram): string[] {
   const extensions = new Set(files.filter((file) => file.startsWith("scripts/")).map((file) => extname(file)));
   // A PowerShell script is usually the Windows twin of another.
   extensions.delete(".ps1");
-  return [...extensions].flatMap((extension) => interpreterFor(extension) ?? []);
+  return [...extensions].flatMap((extension) => interpreterFor(extension, has) ?? []);
 }
 
 function isInstalled(program: string): boolean {

@@ -44,7 +44,7 @@ export async function packagesInReach(reach: Reach): Promise<Installed> {
 }
 
 /** Whether one of a skill's files could use what the skill declares. */
-function needsDeclared(skill: Skill, path: string, needs: Packages): boolean {
+export function needsDeclared(skill: Skill, path: string, needs: Packages): boolean {
   if (declaredBy(skill).scripts.get(path)?.needsNoPackages) return false;
   const kind = extname(basename(path)).toLowerCase();
   return (kind === ".py" ? needs.python : /^\.[cm]?[jt]s$/.test(kind) ? needs.node : listed(needs)).length > 0;

@@ -4,12 +4,14 @@ import { z } from "zod";
 import type { Skill } from "../../../skill/skill.js";
 import { codeOf, messageOf } from "../../../system/error.js";
 import type { CommandRequest } from "../../../workspace/commands/plan.js";
-import type { Reach } from "../../../workspace/files/reach.js";
+import type { SkillReach } from "../../../workspace/files/reach.js";
 import { findInSkill, type SkillFile } from "../../../workspace/files/skill-file.js";
 import type { Consent } from "../../../workspace/grants/concern.js";
 import { isInDatabase } from "../../../workspace/grants/stored.js";
+import { mayHaveRun } from "../../../workspace/remote/index.js";
 import * as wording from "../../wording/commands.js";
 import { noSuchFile } from "../../wording/files.js";
+import { commandCutOff } from "../../wording/remote.js";
 import { refusalOfMark } from "../marks.js";
 import { type Action, type BuiltInTool, defineTool, failure, type ToolResult, type ToolScope } from "../tool.js";
 import { findFrom, holdingsOf, optional, reachIn, throughLinks } from "./lookup.js";
@@ -71,29 +73,29 @@ export const runSkillScript: BuiltInTool = defineTool({
 /** The action that runs a command, or the result that says why there is none. */
 async function commandAction(
   scope: ToolScope,
-  reach: Reach,
+  reach: SkillReach,
   request: CommandRequest,
   seconds = 0,
 ): Promise<ToolResult | Action> {
   const { workspace, outputLimit, inSubtask } = scope;
   const plan = await throughLinks(reach, scope, () => workspace.plan(reach, request));
   if (!("kind" in plan)) return plan;
-  if (plan.kind !== "plan") return failure(wording.obstacleText(plan));
+  const setting = { isRemote: workspace.isRemote, inDatabase: isInDatabase(workspace.grants) };
+  if (plan.kind !== "plan") return failure(wording.obstacleText(plan, setting));
   const { script, plain, text } = plan;
   const marked = refusalOfMark(text, workspace.secrets);
   if (marked) return marked;
-  const permissions = await workspace.permissions(reach, plan);
   const circumstances = {
     skill: (script?.skill ?? reach.skills.at(-1))?.name,
     isScript: plain !== undefined,
     inService: workspace.tenant !== undefined,
-    inDatabase: isInDatabase(workspace.grants),
+    ...setting,
     canSaveSkill: scope.canSaveSkill,
   };
 
   const run = async (signal: AbortSignal | undefined, consent: Consent): Promise<ToolResult> => {
     const options = { ...consent, signal, outputLimit, inSubtask, seconds: seconds > 0 ? seconds : undefined };
-    const outcome = await workspace.run(reach, plan, permissions, options);
+    const outcome = await plan.run(options);
     const { exitCode, stopped, causes } = outcome;
     // An argument is never split for the model: it may be a user's text that only looks like an option.
     const advice = exitCode !== 0 && !stopped && "args" in request ? wording.joinedOption(request.args) : "";
@@ -114,19 +116,20 @@ async function commandAction(
         : request.tool === "python"
           ? `python:\n${text}`
           : `${request.script.skill.name}: ${text}`,
-    concerns: permissions.concerns,
+    concerns: plan.concerns,
     skills: plain ? inReach.filter(({ folder }) => plan.reached.has(folder)) : inReach,
     run: (signal, granted, remember) => run(signal, { granted, remember }).catch(reportFailure),
   };
 }
 
 function reportFailure(error: unknown): ToolResult {
+  if (mayHaveRun(error)) return failure(commandCutOff(messageOf(error)));
   if (codeOf(error) === undefined) throw error;
   return failure(wording.commandFailed(messageOf(error)));
 }
 
 /** Reads `script` as a path, as a name that only one file has, or as a command copied whole from the instructions. */
-function callOf(reach: Reach, skill: Skill, script: string): { file: SkillFile; args: string[] } | undefined {
+function callOf(reach: SkillReach, skill: Skill, script: string): { file: SkillFile; args: string[] } | undefined {
   const find = (name = ""): SkillFile | undefined => {
     const [path, rival] = skill.files.filter((file) => [basename(file), basename(file, extname(file))].includes(name));
     return (name && findFrom(reach, skill, name)) || (path && !rival ? findInSkill(skill, path) : undefined);

@@ -1,11 +1,11 @@
 import { basename, dirname, relative, resolve } from "node:path";
 import { z } from "zod";
 import { codeOf, messageOf } from "../../../system/error.js";
-import { isWithin, realPathOf, statOf } from "../../../system/paths.js";
+import { isWithin, realPathOf } from "../../../system/paths.js";
 import { pageOf, replaceIn } from "../../../system/text.js";
-import { isWide, readGuard } from "../../../workspace/files/guarded.js";
-import { type Location, locateForReading, locateForWriting, type Reach } from "../../../workspace/files/reach.js";
-import { librarySkillIn, placeOf } from "../../../workspace/files/skill-file.js";
+import type { WorkspaceFile } from "../../../workspace/files/access.js";
+import type { SkillReach, Unreachable } from "../../../workspace/files/reach.js";
+import { librarySkillIn } from "../../../workspace/files/skill-file.js";
 import { wideWorkspace } from "../../../workspace/grants/concern.js";
 import { marks, maskText } from "../../../workspace/grants/mask.js";
 import { isInDatabase } from "../../../workspace/grants/stored.js";
@@ -30,17 +30,17 @@ const readFile = defineTool({
   input: z.object({ path: z.string(), ...paging }),
   async plan(input, scope) {
     const reach = await reachIn(scope);
-    const place = await throughLinks(reach, scope, () => locateForReading(reach, input.path));
+    const place = await throughLinks(reach, scope, () => scope.workspace.locate(reach, input.path, "read"));
     // A skill's instructions can be opened before the skill is in force, wherever it lives.
     const real = "real" in place ? place.real : resolve(reach.root, input.path);
     const skill = isInstructions(real) ? librarySkillIn(reach.library, realPathOf(dirname(real))) : undefined;
     const name = skill?.name ?? instructionsWanted(reach, input.path) ?? siblingAt(reach, real);
     if (name !== undefined) return readInstructions(name, input, scope);
-    if ("text" in place) return place;
+    if (!("kind" in place)) return place;
     if (place.kind !== "found") return refusal(scope, reach, input.path, place);
     const owner = [...reach.skills, ...reach.siblings.loaded.values()].find(({ folder }) => isWithin(folder, real));
     const file = owner && { skill: owner.name, path: relative(owner.folder, real) };
-    return { ...(await show(real, input, scope)), file };
+    return { ...(await show(place, input, scope)), file };
   },
 });
 
@@ -60,10 +60,10 @@ export const readSkillFile: BuiltInTool = defineTool({
     }
     if (!file) return failure(wording.noSuchFile(input.path, [holdingsOf(skill, input.path)]));
     if (isInstructions(file.path) && dirname(file.path) === ".") return scope.readSkill(file.skill.name);
-    const guard = readGuard(reach, placeOf(file));
-    if (guard) return refusal(scope, reach, input.path, { kind: "guarded", guard });
+    const place = scope.workspace.locateInSkill(reach, file);
+    if (place.kind !== "found") return refusal(scope, reach, input.path, place);
     const path = file.shared ? input.path : file.path;
-    return { ...(await show(realPathOf(placeOf(file)), input, scope)), file: { skill: file.skill.name, path } };
+    return { ...(await show(place, input, scope)), file: { skill: file.skill.name, path } };
   },
 });
 
@@ -71,24 +71,24 @@ const listFiles = defineTool({
   input: z.object({ path: optional(z.string()) }),
   async plan({ path = "." }, scope) {
     const reach = await reachIn(scope);
-    const place = await throughLinks(reach, scope, () => locateForReading(reach, path));
-    if ("text" in place) return place;
+    const place = await throughLinks(reach, scope, () => scope.workspace.locate(reach, path, "read"));
+    if (!("kind" in place)) return place;
     if (place.kind !== "found") return refusal(scope, reach, path, place);
-    return statOf(place.real)?.isFile() ? { text: path } : list(place.real, scope);
+    return place.type === "file" ? { text: path } : list(place, scope);
   },
 });
 
 const writeFile = defineTool({
   input: z.object({ path: z.string(), content: z.string() }),
   plan: ({ path, content }, scope) =>
-    planChange(scope, "write", path, async (real) => {
-      if (statOf(real)?.isFile() === false || path.endsWith("/") || real === realPathOf(scope.workspace.root)) {
+    planChange(scope, "write", path, async (file) => {
+      if ((file.type ?? "file") !== "file" || path.endsWith("/")) {
         return failure(wording.notText(path, { reason: "not-a-file", bytes: 0 }));
       }
-      const source = content.search(marks) >= 0 && statOf(real) ? await scope.workspace.read(real) : "";
+      const source = content.search(marks) >= 0 && file.type ? await file.text() : "";
       const text = unmask(path, content, typeof source === "string" ? source : "", scope.workspace.secrets);
       return typeof text === "string"
-        ? { real, content: text, report: wording.wrote(path, Buffer.byteLength(text)) }
+        ? { file, content: text, report: wording.wrote(path, Buffer.byteLength(text)) }
         : text;
     }),
 });
@@ -102,10 +102,10 @@ const editFile = defineTool({
   }),
   plan: ({ path, old_text, new_text, replace_all }, scope) =>
     planChange(scope, "edit", path, async (_, reach) => {
-      const existing = locateForReading(reach, path);
-      const place = existing.kind === "found" ? locateForWriting(reach, existing.real) : existing;
+      const existing = await scope.workspace.locate(reach, path, "read");
+      const place = existing.kind === "found" ? await scope.workspace.locate(reach, existing.real, "write") : existing;
       if (place.kind !== "found") return refusal(scope, reach, path, place);
-      const source = await scope.workspace.read(place.real);
+      const source = await place.text();
       if (typeof source !== "string") return failure(wording.notText(path, source));
       const before = unmask(path, old_text, source, scope.workspace.secrets);
       if (typeof before !== "string") return before;
@@ -113,7 +113,7 @@ const editFile = defineTool({
       if (typeof after !== "string") return after;
       const { text, count } = replaceIn(source, before, after);
       if (count === 0 || (count > 1 && !replace_all)) return failure(wording.editMismatch(path, count));
-      return { real: place.real, content: text, report: wording.edited(path, count) };
+      return { file: place, content: text, report: wording.edited(path, count) };
     }),
 });
 
@@ -130,8 +130,8 @@ function askingIfWide(verb: string, tool: BuiltInTool): BuiltInTool {
   return {
     input: tool.input,
     async plan(input, scope) {
-      const { root } = scope.workspace;
-      if (!isWide(root)) return tool.plan(input, scope);
+      const { root, isWide } = scope.workspace;
+      if (!isWide) return tool.plan(input, scope);
       const { path = "." } = input as { path?: string };
       return {
         summary: `${verb} ${path}`,
@@ -147,7 +147,7 @@ function askingIfWide(verb: string, tool: BuiltInTool): BuiltInTool {
 }
 
 interface Change {
-  readonly real: string;
+  readonly file: WorkspaceFile;
   readonly content: string;
   readonly report: string;
 }
@@ -157,17 +157,17 @@ async function planChange(
   scope: ToolScope,
   verb: string,
   path: string,
-  prepare: (real: string, reach: Reach) => Promise<Change | ToolResult>,
+  prepare: (file: WorkspaceFile, reach: SkillReach) => Promise<Change | ToolResult>,
 ): Promise<ToolResult | Action> {
   async function workOut(): Promise<Change | ToolResult> {
     const reach = await reachIn(scope);
-    const place = locateForWriting(reach, path);
-    return place.kind === "found" ? prepare(place.real, reach) : refusal(scope, reach, path, place);
+    const place = await scope.workspace.locate(reach, path, "write");
+    return place.kind === "found" ? prepare(place, reach) : refusal(scope, reach, path, place);
   }
   async function apply(): Promise<ToolResult> {
     const change = await workOut();
     if ("text" in change) return change;
-    await scope.workspace.write(change.real, change.content);
+    await scope.workspace.write(change.file, change.content);
     return { text: change.report };
   }
   const preview = await workOut().catch(reportFor(path));
@@ -175,7 +175,7 @@ async function planChange(
   return {
     summary: `${verb} ${path}`,
     concerns: [],
-    writes: preview.real,
+    writes: preview.file.real,
     run: () => apply().catch(reportFor(path)),
   };
 }
@@ -194,17 +194,17 @@ function showPage(source: string, { path, offset = 1, limit = 0 }: Paged, scope:
   return { text: isInstructions(path.replaceAll("\\", "/")) ? asText(text) : text };
 }
 
-async function show(real: string, input: Paged, scope: ToolScope): Promise<ToolResult> {
-  if (statOf(real)?.isDirectory() ?? true) return list(real, scope);
-  const seen = await showFile(real, input, scope).catch(reportFor(input.path));
+async function show(file: WorkspaceFile, input: Paged, scope: ToolScope): Promise<ToolResult> {
+  if ((file.type ?? "folder") === "folder") return list(file, scope);
+  const seen = await showFile(file, input, scope).catch(reportFor(input.path));
   // The ledger believes a marker in the result for such a path, and a PDF's text could hold one.
   if (seen)
     return isInstructions(input.path.replaceAll("\\", "/"))
       ? { ...seen, text: asText(seen.text), content: undefined }
       : seen;
   // It is masked whole, since a page could begin in the middle of a key.
-  return scope.workspace
-    .read(real)
+  return file
+    .text()
     .then(
       (source) =>
         typeof source === "string"
@@ -218,42 +218,39 @@ async function show(real: string, input: Paged, scope: ToolScope): Promise<ToolR
 async function readInstructions(name: string, input: Paged, scope: ToolScope): Promise<ToolResult> {
   const skill = (input.offset ?? 1) > 1 && (await scope.activeSkills()).find((active) => active.name === name);
   if (!skill) return scope.readSkill(name);
-  return { ...showPage(fillPlaceholders(skill), input, scope, partOf), file: { skill: name, path: "SKILL.md" } };
+  const body = fillPlaceholders(skill, undefined, await scope.workspace.placeSkill(skill));
+  return { ...showPage(body, input, scope, partOf), file: { skill: name, path: "SKILL.md" } };
 }
 
-async function list(folder: string, scope: ToolScope): Promise<ToolResult> {
-  let listing = await scope.workspace.list(folder, maxListed);
+async function list(folder: WorkspaceFile, scope: ToolScope): Promise<ToolResult> {
+  let listing = await folder.list(maxListed);
   while (listing.paths.join("\n").length > scope.outputLimit) {
-    listing = await scope.workspace.list(folder, Math.floor(listing.paths.length * 0.7));
+    listing = await folder.list(Math.floor(listing.paths.length * 0.7));
   }
   return { text: wording.listingText(listing) };
 }
 
-async function refusal(
-  scope: ToolScope,
-  reach: Reach,
-  path: string,
-  place: Exclude<Location, { kind: "found" }>,
-): Promise<ToolResult> {
+async function refusal(scope: ToolScope, reach: SkillReach, path: string, place: Unreachable): Promise<ToolResult> {
   if (place.kind === "ambiguous") return failure(wording.ambiguousPath(path, place.matches));
   if (place.kind === "guarded") {
     const text = wording.guardedPath(path, place.guard, isInDatabase(scope.workspace.grants));
     return failure(place.guard === "skill" && scope.canSaveSkill ? `${text} ${saveSkillHint}` : text);
   }
   if (place.kind === "outside") return failure(wording.outsideWorkspace(path));
-  const { paths } = await scope.workspace.list(reach.root, 2000);
+  const top = await scope.workspace.locate(reach, ".", "read");
+  const paths = top.kind === "found" ? (await top.list(2000)).paths : [];
   const files = paths.filter((entry) => !entry.endsWith("/"));
   const ofSkills = reach.skills.filter((skill) => skill.files.length > 0).map((skill) => holdingsOf(skill, path));
   return failure(wording.noSuchFile(path, [suggestions(path, files), ...ofSkills]));
 }
 
 /** The sibling whose instructions a link asks for, when its files may not be used: reading it puts it back in force. */
-function instructionsWanted({ siblings }: Reach, path: string): string | undefined {
+function instructionsWanted({ siblings }: SkillReach, path: string): string | undefined {
   return isInstructions(path) ? [...siblings.wanted][0] : undefined;
 }
 
 /** The sibling whose instructions these are. A skill defined in code has no path in the library to know it by. */
-function siblingAt({ siblings }: Reach, real: string): string | undefined {
+function siblingAt({ siblings }: SkillReach, real: string): string | undefined {
   const owner = [...siblings.loaded.values()].find((skill) => skill.folder === dirname(real));
   return isInstructions(real) ? owner?.name : undefined;
 }

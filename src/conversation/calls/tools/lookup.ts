@@ -5,7 +5,7 @@ import { nearestNames } from "../../../library/nearest.js";
 import { isEvalFile } from "../../../skill/evals.js";
 import type { Skill } from "../../../skill/skill.js";
 import { followLink } from "../../../workspace/files/links.js";
-import type { Reach } from "../../../workspace/files/reach.js";
+import type { SkillReach } from "../../../workspace/files/reach.js";
 import { findInSkill, type SkillFile } from "../../../workspace/files/skill-file.js";
 import type { Holdings } from "../../wording/files.js";
 import type { ToolResult, ToolScope } from "../tool.js";
@@ -18,20 +18,20 @@ export function optional<Value>(schema: z.ZodType<Value>): z.ZodType<Value | und
 }
 
 /** What a tool call can reach at this moment. */
-export async function reachIn(scope: ToolScope): Promise<Reach> {
+export async function reachIn(scope: ToolScope): Promise<SkillReach> {
   return scope.workspace.reach(scope.library, await scope.activeSkills());
 }
 
 /** Looks something up, loading the skills that its links lead to. If one may not be used, the result says why. */
 export async function throughLinks<Found>(
-  reach: Reach,
+  reach: SkillReach,
   scope: ToolScope,
-  look: () => Found,
+  look: () => Found | Promise<Found>,
 ): Promise<Found | ToolResult> {
   const { loaded, wanted } = reach.siblings;
   for (;;) {
     wanted.clear();
-    const found = look();
+    const found = await look();
     const [name] = wanted;
     if (name === undefined) return found;
     const sibling = await scope.usableSkill(name);
@@ -41,7 +41,7 @@ export async function throughLinks<Found>(
 }
 
 /** The file that a path means in a skill, or as a link from it. */
-export function findFrom(reach: Reach, skill: Skill, path: string): SkillFile | undefined {
+export function findFrom(reach: SkillReach, skill: Skill, path: string): SkillFile | undefined {
   return findInSkill(skill, path) ?? followLink(reach, skill, path);
 }
 

@@ -1,0 +1,308 @@
+// The way to a sandbox that an app's provider runs. All work there is done by short bash scripts, one round trip each.
+// A script answers in fields that end in NUL. Every answer is a stranger's: it is bounded in size and time, and checked.
+import { hash, randomUUID } from "node:crypto";
+import { posix } from "node:path";
+import { codeOf, messageOf, SkillhostError } from "../../system/error.js";
+import type { RemoteSession } from "../sandbox.js";
+
+/** What a sandbox said of itself. Its paths are absolute, and its own. */
+export interface Machine {
+  /** Left in the sandbox when it was first used, so another id means another sandbox. */
+  readonly id: string;
+  /** This connection was the one that left it. */
+  readonly isNew: boolean;
+  readonly root: string;
+  readonly home: string;
+  /** Our folder for the conversation. It lies outside the workspace, unless nothing else can be written. */
+  readonly state: string;
+  /** Its shell is an interpreter such as just-bash: it has no processes, and garbles bytes in pipes. */
+  readonly isEmulated: boolean;
+}
+
+/** How to run a script. */
+export interface ScriptOptions {
+  readonly env?: Record<string, string>;
+  readonly seconds?: number;
+  /** Kills the script. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** Linux allows 128 KiB in the one argument that holds a script. */
+export const maxInlineBytes = 40_000;
+const linesInBatch = 500;
+const maxAnswerBytes = 32 * 1024 * 1024;
+const answerSeconds = 120;
+
+/** A word for a shell. Unlike the usual quoting, an emulated shell reads it rightly whatever it holds. */
+export function word(text: string): string {
+  return `'${text.replaceAll("'", `'"'"'`)}'`;
+}
+
+/** The error for a sandbox that failed to answer. What it was asked to do may or may not have been done. */
+function unreachable(cause: unknown): SkillhostError {
+  const message = `The remote sandbox did not answer (${messageOf(cause).slice(0, 300)}).`;
+  return new SkillhostError("sandbox-unreachable", message, { cause });
+}
+
+/** The error for work that was meant for a sandbox which is gone. None of it was done. */
+export function replaced(): SkillhostError {
+  return new SkillhostError("sandbox-expired", "The remote sandbox expired just before this, so nothing was done.");
+}
+
+/** Whether an error says that the way to the sandbox broke, and not that a script failed in it. */
+export function isBroken(error: unknown): boolean {
+  return ["sandbox-unreachable", "sandbox-expired"].includes(codeOf(error) ?? "");
+}
+
+/** Gives up on a provider's call after a time, whether or not it heeds its signal. */
+async function limited<Result>(
+  seconds: number,
+  given: AbortSignal | undefined,
+  call: (signal: AbortSignal) => PromiseLike<Result>,
+): Promise<Result> {
+  given?.throwIfAborted();
+  const stop = new AbortController();
+  const cancel = (): void => stop.abort(given?.reason);
+  const timer = setTimeout(() => stop.abort(new Error(`it was silent for ${seconds} s`)), seconds * 1000);
+  given?.addEventListener("abort", cancel);
+  try {
+    return await new Promise<Result>((resolve, reject) => {
+      stop.signal.addEventListener("abort", () => reject(stop.signal.reason));
+      call(stop.signal).then(resolve, reject);
+    });
+  } catch (error) {
+    stop.abort(error);
+    throw unreachable(error);
+  } finally {
+    clearTimeout(timer);
+    given?.removeEventListener("abort", cancel);
+  }
+}
+
+/** The start of a stream. The rest is never read. */
+async function take(stream: ReadableStream<Uint8Array>, most: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let bytes = 0;
+  for await (const chunk of stream) {
+    chunks.push(chunk);
+    bytes += chunk.length;
+    if (bytes > most) break;
+  }
+  return Buffer.concat(chunks, Math.min(bytes, most));
+}
+
+/** The SDK's `run` would hold all that a sandbox prints, however much that is. */
+function spawn(
+  session: RemoteSession,
+  command: string,
+  { env, seconds = answerSeconds, signal }: ScriptOptions = {},
+): Promise<{ stdout: Buffer; stderr: string }> {
+  return limited(seconds, signal, async (abortSignal) => {
+    const process = await session.spawn({ command, abortSignal, ...(env && { env }) });
+    abortSignal.addEventListener("abort", () => void Promise.resolve(process.kill()).catch(() => undefined));
+    const bounded = async (stream: ReadableStream<Uint8Array>): Promise<Buffer> => {
+      const bytes = await take(stream, maxAnswerBytes);
+      if (bytes.length === maxAnswerBytes) throw new Error("it printed without end");
+      return bytes;
+    };
+    const [stdout, stderr] = await Promise.all([bounded(process.stdout), bounded(process.stderr), process.wait()]);
+    return { stdout, stderr: stderr.toString() };
+  });
+}
+
+/** What a script printed, to be read from the start. */
+export class Answer {
+  readonly stderr: string;
+  readonly #bytes: Buffer;
+  #at = 0;
+
+  constructor(bytes: Buffer, stderr: string) {
+    this.#bytes = bytes;
+    this.stderr = stderr;
+  }
+
+  /** The next field's bytes. */
+  bytes(): Buffer {
+    const [start, end] = [this.#at, this.#bytes.indexOf(0, this.#at)];
+    if (end < 0) throw unreachable(this.stderr.trim() || "its answer broke off");
+    this.#at = end + 1;
+    return this.#bytes.subarray(start, end);
+  }
+
+  text(): string {
+    return this.bytes().toString();
+  }
+
+  /** The next field as a size or an id. */
+  count(): number {
+    const value = Number(this.text());
+    return Number.isSafeInteger(value) && value > 0 ? value : 0;
+  }
+
+  /** All that is left. */
+  rest(): Buffer {
+    return this.#bytes.subarray(this.#at);
+  }
+}
+
+function greeting(key: string): string {
+  return `root=$(pwd -P)
+if [ "$root" = / ]; then mkdir -p /workspace 2>/dev/null && root=/workspace || root=$HOME; fi
+S="$root/.skillhost/${key}"
+for place in "$HOME" "$TMPDIR" /var/tmp /tmp; do
+  [ -n "$place" ] && [ -d "$place" ] && [ -w "$place" ] || continue
+  place=$(cd "$place" && pwd -P)
+  case "$place/" in "$root"/*|//) continue ;; esac
+  S="$place/.skillhost-${key}"
+  break
+done
+if [ -s "$S/id" ] && [ "$(cat "$S/root")" != "$root" ]; then rm -rf "$S"; fi
+mkdir -p "$S/sent" "$S/copies" "$S/run" "$S/bin"
+if [ ! -s "$S/id" ]; then
+  printf %s "$root" > "$S/root"
+  (set -C; printf %s "$fresh" > "$S/id") 2>/dev/null
+fi
+if ! command -v python >/dev/null && command -v python3 >/dev/null; then
+  printf '#!/bin/sh\\nexec python3 "$@"\\n' > "$S/bin/python" && chmod 755 "$S/bin/python"
+fi
+printf '%s\\0' "$(cat "$S/id")" "$root" "$HOME" "$S" "$(find . -maxdepth 0 -printf %y 2>/dev/null)"`;
+}
+
+/** One session, and the sandbox that it led to when it was greeted. */
+export class Link {
+  readonly machine: Machine;
+  readonly #session: RemoteSession;
+
+  private constructor(session: RemoteSession, machine: Machine) {
+    this.#session = session;
+    this.machine = machine;
+  }
+
+  /** Finds the conversation's folder in a sandbox, or makes it. */
+  static async greet(session: RemoteSession, conversationId: string): Promise<Link> {
+    const fresh = randomUUID();
+    const script = `fresh=${fresh}\n${greeting(hash("sha256", conversationId).slice(0, 12))}`;
+    const { stdout, stderr } = await spawn(session, script);
+    const answer = new Answer(stdout, stderr);
+    const [id, root, home, state, kind] = [answer.text(), answer.text(), answer.text(), answer.text(), answer.text()];
+    const isPath = (path: string): boolean => path.length < 1024 && path !== "/" && posix.resolve("/", path) === path;
+    if (!/^[\da-f-]{36}$/.test(id) || !isPath(root) || !isPath(state)) {
+      const message = `The remote sandbox has no folder that can be written (${stderr.trim().slice(0, 300)}).`;
+      throw new SkillhostError("sandbox-unavailable", message);
+    }
+    // just-bash does not know `%y`, and prints it as it is.
+    if (kind !== "d" && kind !== "%y") {
+      const cure = "Use an image with bash, tar, and GNU coreutils, findutils and grep.";
+      throw new SkillhostError("sandbox-unavailable", `The remote sandbox has no GNU find. ${cure}`);
+    }
+    const machine = { id, isNew: id === fresh, root, home: isPath(home) ? home : root, state };
+    return new Link(session, { ...machine, isEmulated: kind === "%y" });
+  }
+
+  /** Runs a script in the workspace, with our folder in `$S`. It is not run in any other sandbox than the one greeted. */
+  async run(script: string, options?: ScriptOptions): Promise<Answer> {
+    const { id, root, state, isEmulated } = this.machine;
+    const guarded = `S=${word(state)}
+if [ "$(cat "$S/id" 2>/dev/null)" = ${id} ] && { [ -d ${word(root)} ] || mkdir -p ${word(root)}; } && cd ${word(root)}; then
+printf 'here\\0'
+${script}
+else printf 'gone\\0'; fi`;
+    // Providers pass output on as text, so it travels in base64. Read from its input, the script is out of the list of
+    // processes, where a command's `pkill -f NAME` would find it.
+    const end = `END_${randomUUID().slice(0, 8)}`;
+    const command = isEmulated ? guarded : `exec bash <<'${end}'\n{\n${guarded}\n} </dev/null | base64\n${end}`;
+    const { stdout, stderr } = await spawn(this.#session, command, options);
+    const answer = new Answer(isEmulated ? stdout : Buffer.from(stdout.toString("latin1"), "base64"), stderr);
+    if (answer.text() !== "here") throw replaced();
+    return answer;
+  }
+
+  /** Runs any number of lines, in as few round trips as fit. `read` takes each line's part of the answer. */
+  async runEach(
+    lines: readonly string[],
+    read: (answer: Answer, index: number) => void = () => undefined,
+  ): Promise<void> {
+    for (let start = 0, end = 0; start < lines.length; start = end) {
+      for (let bytes = 0; end < lines.length && end - start < linesInBatch && bytes < maxInlineBytes; end++) {
+        bytes += Buffer.byteLength(lines[end] ?? "");
+      }
+      const answer = await this.run(`${lines.slice(start, end).join("\n")}\n:`);
+      for (let index = start; index < end; index++) read(answer, index);
+    }
+  }
+
+  /** Gives the line that makes a file in our folder. A large one is sent first, and the line then does nothing. */
+  async put(name: string, content: Uint8Array): Promise<string> {
+    const path = posix.join(this.machine.state, name);
+    if (!this.machine.isEmulated && content.length <= maxInlineBytes) {
+      return `printf %s '${Buffer.from(content).toString("base64")}' | base64 -d > ${word(path)}`;
+    }
+    const write = (abortSignal: AbortSignal): PromiseLike<void> =>
+      this.#session.writeBinaryFile({ path, content, abortSignal });
+    await limited(secondsFor(content.length), undefined, write);
+    return ":";
+  }
+
+  /** At most this many bytes of a file. Undefined if there is none. */
+  read(path: string, most: number): Promise<Buffer | undefined> {
+    return limited(secondsFor(most), undefined, async (abortSignal) => {
+      const stream = await this.#session.readFile({ path, abortSignal });
+      return stream ? take(stream, most) : undefined;
+    });
+  }
+}
+
+function secondsFor(bytes: number): number {
+  return answerSeconds + Math.ceil(bytes / 2 ** 20);
+}
+
+/** One conversation's sandbox, through whichever session leads to it now. Nothing is opened until it is needed. */
+export class Connection {
+  readonly #open: () => RemoteSession | PromiseLike<RemoteSession>;
+  readonly #conversationId: string;
+  #session: RemoteSession | undefined;
+  #link: Promise<Link> | undefined;
+
+  constructor(open: () => RemoteSession | PromiseLike<RemoteSession>, conversationId: string) {
+    this.#open = open;
+    this.#conversationId = conversationId;
+  }
+
+  /** Does work that must not be done twice. If the way breaks, the next work looks for the sandbox anew. */
+  async once<Result>(work: (link: Link) => Promise<Result>): Promise<Result> {
+    this.#link ??= this.#connect();
+    const linking = this.#link;
+    let link: Link | undefined;
+    try {
+      link = await linking;
+      return await work(link);
+    } catch (error) {
+      if ((!link || isBroken(error)) && this.#link === linking) this.#link = undefined;
+      throw error;
+    }
+  }
+
+  /** Does work that can be repeated: a second time if the way breaks, in the same sandbox or its successor. */
+  retrying<Result>(work: (link: Link) => Promise<Result>): Promise<Result> {
+    return this.once(work).catch((error: unknown) => (isBroken(error) ? this.once(work) : Promise.reject(error)));
+  }
+
+  /** The app may answer with a new, empty sandbox, so it is asked only if the old session no longer works. */
+  async #connect(): Promise<Link> {
+    const again = this.#session && (await Link.greet(this.#session, this.#conversationId).catch(() => undefined));
+    if (again) return again;
+    let session: RemoteSession;
+    try {
+      session = await this.#open();
+    } catch (cause) {
+      const message = `The remote sandbox could not be opened (${messageOf(cause).slice(0, 300)}).`;
+      throw new SkillhostError("sandbox-unavailable", message, { cause });
+    }
+    if (typeof session?.spawn !== "function" || typeof session.readFile !== "function") {
+      const message = "The function in `sandbox` must return an AI SDK SandboxSession, with spawn and readFile.";
+      throw new SkillhostError("option-invalid", message);
+    }
+    this.#session = session;
+    return Link.greet(session, this.#conversationId);
+  }
+}

@@ -1,0 +1,15 @@
+// A sandbox that an app's provider runs: reaching it, looking at its files, and running a command in it.
+export { type Answer, Connection, isBroken, type Link, type Machine, replaced, word } from "./connection.js";
+export {
+  type Entry,
+  isPlainPath,
+  listScript,
+  maxEntries,
+  type Probe,
+  probeScript,
+  readProbes,
+  readTree,
+  rebuiltFolders,
+  type Tree,
+} from "./listing.js";
+export { killScript, type RemoteEnding, type RemoteProcess, runRemotely } from "./run.js";

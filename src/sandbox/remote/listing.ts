@@ -1,0 +1,117 @@
+// Looking at a remote sandbox's files. Each look is a piece of script with its reader, so that several can share a round trip.
+import { isUtf8 } from "node:buffer";
+import { posix } from "node:path";
+import { type Answer, type Machine, word } from "./connection.js";
+
+/** An entry of a folder. A link is never followed. */
+export interface Entry {
+  readonly kind: "file" | "folder" | "link" | "other";
+  readonly mode: number;
+  readonly size: number;
+  /** In seconds, by the sandbox's clock. */
+  readonly mtime: number;
+  readonly ctime: number;
+  readonly target?: string;
+}
+
+/** What a folder holds at any depth, by relative path. The folders that tools rebuild are named, and not entered. */
+export interface Tree {
+  readonly entries: ReadonlyMap<string, Entry>;
+  /** It has more than `maxEntries`. */
+  readonly isCut: boolean;
+  /** Something was left out, since its name is not UTF-8 or is too long. */
+  readonly hasOddNames: boolean;
+}
+
+/** Where a path leads, through links. */
+export interface Probe {
+  readonly real: string;
+  /** Undefined if nothing is there. */
+  readonly kind: "file" | "folder" | "other" | undefined;
+  readonly size: number;
+  readonly mode: number;
+}
+
+/** The most entries that are listed. */
+export const maxEntries = 10_000;
+
+/** The folders that are not entered. */
+export const rebuiltFolders: readonly string[] = `node_modules __pycache__ site-packages .venv .tox .next .turbo
+  .pytest_cache .mypy_cache .ruff_cache .cache .npm`.split(/\s+/);
+
+const kinds: Readonly<Record<string, Entry["kind"]>> = { f: "file", d: "folder", l: "link" };
+const longestPath = 2048;
+
+/** The script that lists a folder, or with `newerThan` only its files that changed after that file did. */
+export function listScript({ isEmulated, state }: Machine, folder: string, newerThan?: string): string {
+  const closed = [...rebuiltFolders, posix.basename(state)].map((name) => `-name ${name}`).join(" -o ");
+  const start = `find . -mindepth 1 \\( ${closed} \\) -prune`;
+  const newer = newerThan === undefined ? "" : `-newer ${word(newerThan)}`;
+  const format = `-printf '%y %m %s %T@ %C@\\0%p\\0%l\\0'`;
+  // just-bash's `-printf` follows links, and knows neither kinds nor targets. It also passes on what it has pruned.
+  const each = (test: string, work: string): string => `${start} -o ${test} -exec sh -c ${word(work)} sh {} +`;
+  const stats = (kind: string): string => `find "$@" -maxdepth 0 -printf "${kind} %m %s %T@ 0\\0%p\\0\\0"`;
+  const links = `for p; do if [ -L "$p" ]; then printf 'l 777 0 0 0\\0%s\\0%s\\0' "$p" "$(readlink "$p")"; fi; done`;
+  const list = isEmulated
+    ? [each(`-type f ${newer}`, stats("f")), each("-type d", stats("d")), each("! -type d ! -type f", links)].join("; ")
+    : `${start} ${format} -o ${newer} ${format} 2>/dev/null | head -z -n ${3 * (maxEntries + 1)}`;
+  return `if [ -d ${word(folder)} ]; then (cd ${word(folder)} && { ${list}; }); fi; printf '\\0'`;
+}
+
+function numberIn(text: string | undefined, radix?: number): number {
+  const value = radix ? Number.parseInt(text ?? "", radix) : Number(text);
+  return Number.isFinite(value) && value > 0 ? Math.min(value, Number.MAX_SAFE_INTEGER) : 0;
+}
+
+/** Whether a relative path stays in its folder, and is written the one way. */
+export function isPlainPath(path: string): boolean {
+  return path.length <= longestPath && !path.includes("\0") && path.split("/").every((part) => !/^\.{0,2}$/.test(part));
+}
+
+/** Reads what `listScript` printed. */
+export function readTree(answer: Answer): Tree {
+  const entries = new Map<string, Entry>();
+  let [isCut, hasOddNames] = [false, false];
+  for (let line = answer.text(); line !== ""; line = answer.text()) {
+    const [name, target] = [answer.bytes(), answer.bytes()];
+    const path = name.toString().slice("./".length);
+    const [letter = "", mode, size, mtime, ctime] = line.split(" ");
+    const kind = (Object.hasOwn(kinds, letter) && kinds[letter]) || "other";
+    if (!isUtf8(name) || !isUtf8(target) || !isPlainPath(path)) hasOddNames = true;
+    else if (entries.size >= maxEntries) isCut = true;
+    else {
+      const times = { mtime: numberIn(mtime), ctime: numberIn(ctime) };
+      const link = kind === "link" && { target: target.toString() };
+      entries.set(path, {
+        kind,
+        mode: numberIn(mode, 8) & 0o7777,
+        size: Math.floor(numberIn(size)),
+        ...times,
+        ...link,
+      });
+    }
+  }
+  return { entries, isCut, hasOddNames };
+}
+
+/** The script that says where each of these absolute paths leads. */
+export function probeScript({ isEmulated }: Machine, paths: readonly string[]): string {
+  if (paths.length === 0) return ":";
+  const [real, stat] = isEmulated ? ["realpath", "stat"] : ["realpath -m", "stat -L"];
+  return `for p in ${paths.map(word).join(" ")}; do
+  k=; s=; if [ -d "$p" ]; then k=folder; elif [ -f "$p" ]; then k=file; s=$(${stat} -c '%s %a' "$p"); elif [ -e "$p" ]; then k=other; fi
+  printf '%s\\0' "$k $s" "$(${real} "$p" 2>/dev/null)"
+done`;
+}
+
+/** Reads what `probeScript` printed. */
+export function readProbes(answer: Answer, paths: readonly string[]): Map<string, Probe> {
+  return new Map(
+    paths.map((path) => {
+      const [[given, size, mode], real] = [answer.text().split(" "), answer.text()];
+      const kind = (["file", "folder", "other"] as const).find((one) => one === given);
+      const numbers = { size: Math.floor(numberIn(size)), mode: numberIn(mode, 8) & 0o7777 };
+      return [path, { real: real.startsWith("/") ? posix.resolve(real) : path, kind, ...numbers }];
+    }),
+  );
+}

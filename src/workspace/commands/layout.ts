@@ -1,0 +1,70 @@
+// What planning a command must know of the computer that will run it, and the answers for this machine.
+import { isAbsolute, join, relative, resolve } from "node:path";
+import { shippedSkillsFolder } from "../../system/package-files.js";
+import { entryAt, isWithin, realPathOf, statOf } from "../../system/paths.js";
+import { followLinks } from "../files/links.js";
+import { hostPath, locateForWriting, type Reach, type SkillReach } from "../files/reach.js";
+import { placeOf, type SkillFile } from "../files/skill-file.js";
+import type { PrivateFolder } from "../private-folder.js";
+import { findProgram, type HasProgram, isOnHost, trustedProgramFolders } from "./programs.js";
+
+/** The files and programs of a computer. Every path is absolute, and as commands write it. */
+export interface Layout {
+  readonly root: string;
+  /** The folder for copies of skills. With none, a skill's own place is already the conversation's copy. */
+  readonly copies?: string;
+  readonly hasProgram: HasProgram;
+  exists(path: string): boolean;
+  /** The skill's file at a path that `word` led to; `other` for anything else that is there. */
+  fileAt(reach: SkillReach, path: string, word: string): SkillFile | "other" | undefined;
+  /** Where commands find a skill's file. */
+  placeOf(file: SkillFile): string;
+  /** Whether the conversation has installed a program that `hasProgram` does not know of. */
+  hasInstalled?(program: string): boolean;
+  /** Whether a script may run unasked even with no sandbox. */
+  trusts?(script: SkillFile, args: readonly string[], program: string | undefined): boolean;
+}
+
+/** This machine's layout. `folder` is where the copies of skills will be. */
+export function localLayout(whole: Reach, folder: PrivateFolder = whole.place.folder): Layout {
+  const { root, place } = whole;
+  const exists = (path: string): boolean => statOf(hostPath(whole, path)) !== undefined;
+  return {
+    root,
+    copies: folder.inside("skills"),
+    hasProgram: isOnHost,
+    exists,
+    placeOf,
+    fileAt(reach, path, word) {
+      if (hostPath(whole, path) !== path && exists(path)) return "other";
+      if (!statOf(path)) return undefined;
+      const real = realPathOf(path);
+      const skill = reach.skills.find((candidate) => isWithin(candidate.folder, real));
+      if (skill) return { skill, path: relative(skill.folder, real) };
+      if (isWithin(root, real) && !word.includes("../")) return "other";
+      return followLinks(reach, real).find((file) => placeOf(file) === real) ?? "other";
+    },
+    hasInstalled: (program) =>
+      [".local/bin", ".npm-global/bin"].some((bin) => entryAt(join(place.folder.host("home"), bin, program))),
+    trusts: (script, args, program) =>
+      isShipped(script) &&
+      args.every((argument) => staysInWorkspace(whole, argument)) &&
+      (program === undefined || findProgram(program, trustedProgramFolders(root)) !== undefined),
+  };
+}
+
+/** Whether a script really is one of those that come with the package, whatever its skill calls itself. */
+function isShipped(script: SkillFile): boolean {
+  return isWithin(realPathOf(shippedSkillsFolder), realPathOf(placeOf(script)));
+}
+
+/** Whether an argument, taken as a path, leads only where the file tools could write in the workspace. */
+function staysInWorkspace(reach: Reach, argument: string): boolean {
+  const values = argument.startsWith("-") ? [argument.slice(argument.indexOf("=") + 1), argument.slice(2)] : [argument];
+  return values.every((value) => {
+    // `link/..` is not where it seems to be, so the path is followed as the system would follow it.
+    const start = isAbsolute(value) ? "/" : reach.root;
+    const real = value.split("/").reduce((folder, part) => realPathOf(resolve(folder, part)), start);
+    return isWithin(reach.root, real) && locateForWriting(reach, real).kind === "found";
+  });
+}

@@ -1,0 +1,211 @@
+// What this process knows of one conversation's remote sandbox. The sandbox is the truth: all that is kept here is a
+// cache, or a yes of the user's, which must not lie where commands could write it.
+import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
+import {
+  type Answer,
+  Connection,
+  type Link,
+  listScript,
+  type Machine,
+  type Probe,
+  probeScript,
+  readProbes,
+  readTree,
+  replaced,
+  type Tree,
+  word,
+} from "../../sandbox/remote/index.js";
+import type { RemoteSandbox } from "../../sandbox/sandbox.js";
+import { SkillhostError } from "../../system/error.js";
+import { Queue } from "../../system/queue.js";
+import { isSecretContent, isSecretName, mayBeSecret } from "../../system/secret-files.js";
+import { learntBytes, secretsIn, textOf } from "../files/secret-values.js";
+import type { Secret } from "../grants/mask.js";
+import type { Job } from "../private-folder.js";
+import type { Sighting } from "../workspace.js";
+
+/** What to look at beside the workspace's files. */
+export interface Wanted {
+  readonly paths?: readonly string[];
+  readonly programs?: readonly string[];
+}
+
+/** The sandbox at one moment. */
+export interface View {
+  readonly machine: Machine;
+  readonly tree: Tree;
+  readonly probes: ReadonlyMap<string, Probe>;
+  /** Whether each program that was asked for is there. */
+  readonly programs: ReadonlyMap<string, boolean>;
+  /** Names what has been sent or installed. */
+  readonly sent: ReadonlySet<string>;
+  /** Of the record of its turns. */
+  readonly revision: string;
+  /** A call whose changes are not recorded yet, and when it ended by the sandbox's clock. */
+  readonly open?: { readonly turn: string; readonly endedAt: number } | undefined;
+  /** By `performance.now()`. */
+  readonly at: number;
+}
+
+const mostComputers = 1000;
+const mostSecretFiles = 50;
+/** Some providers hold a whole file in memory to give its start. */
+const largestSecretBytes = 1024 * 1024;
+const computers = new WeakMap<RemoteSandbox, Map<string, RemoteComputer>>();
+
+/** One conversation's sandbox. */
+export class RemoteComputer {
+  readonly connection: Connection;
+  /** Keeps the work on the record of turns in order. */
+  readonly recording: Queue = new Queue();
+  /** The secrets that the user has given to all of this conversation's commands. */
+  readonly lent: Set<string> = new Set();
+  /** What was written in a skill's folder and put in the workspace: its size and time there, by path. */
+  readonly collected: Map<string, string> = new Map();
+  latest: View | undefined;
+  jobs: readonly Job[] = [];
+  /** The turn of the call that is changing files now. */
+  openTurn: string | undefined;
+  /** By path. What a file held stays masked after it has gone. */
+  readonly #secretFiles = new Map<string, { stamp: string; isSecret: boolean; secrets: readonly Secret[] }>();
+
+  private constructor(sandbox: RemoteSandbox, conversationId: string) {
+    this.connection = new Connection(() => sandbox({ conversationId }), conversationId);
+  }
+
+  /** The same one for the same function and conversation, so that a turn does not open a session of its own. */
+  static for(sandbox: RemoteSandbox, conversationId: string): RemoteComputer {
+    const known = computers.get(sandbox) ?? new Map<string, RemoteComputer>();
+    const computer = known.get(conversationId) ?? new RemoteComputer(sandbox, conversationId);
+    computers.set(sandbox, known);
+    known.delete(conversationId);
+    known.set(conversationId, computer);
+    if (known.size > mostComputers) {
+      // One that has not been used, as for each request of an app that gives no ids, goes first.
+      const spare = [...known].slice(0, mostComputers / 2).find(([, one]) => !one.latest)?.[0];
+      known.delete(spare ?? known.keys().next().value ?? "");
+    }
+    return computer;
+  }
+
+  /** Lets go of all that is known of a conversation that is deleted. */
+  static forget(sandbox: RemoteSandbox, conversationId: string): void {
+    computers.get(sandbox)?.delete(conversationId);
+  }
+
+  get sighting(): Sighting | undefined {
+    if (!this.latest) return undefined;
+    const { machine, tree } = this.latest;
+    const isShown = (path: string): boolean => !/(?:^|\/)\.(?:git|skillhost)\//.test(path);
+    const files = [...tree.entries].flatMap(([path, { kind }]) => (kind === "file" && isShown(path) ? path : []));
+    return { id: machine.id, isNew: machine.isNew, files };
+  }
+
+  /** What the workspace's secret files hold. */
+  get secrets(): Secret[] {
+    return [...this.#secretFiles.values()].flatMap(({ secrets }) => secrets);
+  }
+
+  /** Whether the file at this relative path is for secrets. One that might be, and was not read, is. */
+  isSecret(path: string): boolean {
+    const name = posix.basename(path);
+    if (isSecretName(name) || !mayBeSecret(name)) return isSecretName(name);
+    return this.latest?.tree.entries.get(path)?.kind === "file" && this.#secretFiles.get(path)?.isSecret !== false;
+  }
+
+  /** Looks at the sandbox, or at its successor if it has expired. It takes one round trip. */
+  look(wanted: Wanted | ((machine: Machine) => Wanted) = {}): Promise<View> {
+    return this.connection.retrying(async (link) => {
+      const asked = typeof wanted === "function" ? wanted(link.machine) : wanted;
+      return this.readLook(link, await link.run(this.lookScript(link.machine, asked)), asked);
+    });
+  }
+
+  /** Does work in the sandbox that was seen, and in no other. */
+  within<Result>({ machine }: View, work: (link: Link) => Promise<Result>): Promise<Result> {
+    return this.connection.once((link) => (link.machine.id === machine.id ? work(link) : Promise.reject(replaced())));
+  }
+
+  /** Runs a script that changes files, and looks again in the same round trip. Throws what it printed if it fails. */
+  change(view: View, script: (link: Link) => string | Promise<string>): Promise<View> {
+    return this.within(view, async (link) => {
+      const work = `{\n${await script(link)}\n} >/dev/null\nprintf '%s\\0' "$?"`;
+      const answer = await link.run([this.opening, work, this.closing, this.lookScript(link.machine)].join("\n"));
+      const status = answer.text();
+      const next = await this.readLook(link, answer);
+      if (status === "0") return next;
+      throw new SkillhostError("sandbox-failed", answer.stderr.trim().slice(-500) || "the sandbox refused it.");
+    });
+  }
+
+  /** What goes before a change, so that another process can record it if ours is killed. */
+  get opening(): string {
+    return this.openTurn === undefined ? ":" : `printf %s ${word(this.openTurn)} > "$S/open"; rm -f "$S/ended"`;
+  }
+
+  /** What goes after it. */
+  get closing(): string {
+    return this.openTurn === undefined ? ":" : `printf x > "$S/ended"`;
+  }
+
+  lookScript(machine: Machine, { paths = [], programs = [] }: Wanted = {}): string {
+    const ended = `"$(find "$S/ended" -maxdepth 0 -printf %T@ 2>/dev/null)"`;
+    return [
+      `printf '%s\\0' "$(cat "$S/revision" 2>/dev/null)" "$(cat "$S/open" 2>/dev/null)" ${ended} "$(ls "$S/sent")"`,
+      ...programs.map((name) => `printf '%s\\0' "$(PATH="${programPath}"; command -v ${word(name)} 2>/dev/null)"`),
+      probeScript(machine, paths),
+      listScript(machine, machine.root),
+    ].join("\n");
+  }
+
+  async readLook(link: Link, answer: Answer, { paths = [], programs = [] }: Wanted = {}): Promise<View> {
+    const [revision, turn, ended, sent] = [answer.text(), answer.text(), answer.text(), answer.text()];
+    const view = {
+      machine: link.machine,
+      revision,
+      ...(/^[\w-]{1,100}$/.test(turn) && { open: { turn, endedAt: Number(ended) || Number.POSITIVE_INFINITY } }),
+      sent: new Set(sent.split("\n")),
+      programs: new Map(programs.map((name) => [name, answer.text() !== ""])),
+      probes: readProbes(answer, paths),
+      tree: readTree(answer),
+    };
+    if (this.latest?.machine.id !== link.machine.id) this.jobs = [];
+    await this.#learnSecrets(link, view.tree);
+    this.latest = { ...view, at: performance.now() };
+    return this.latest;
+  }
+
+  async #learnSecrets(link: Link, { entries }: Tree): Promise<void> {
+    const candidates = [...entries]
+      .filter(
+        ([path, { kind, size }]) => kind === "file" && size <= largestSecretBytes && mayBeSecret(posix.basename(path)),
+      )
+      .sort(([a], [b]) => a.split("/").length - b.split("/").length);
+    const learn = async ([path, { size, mtime, ctime }]: (typeof candidates)[number]): Promise<void> => {
+      const stamp = `${link.machine.id} ${size} ${mtime} ${ctime}`;
+      if (this.#secretFiles.get(path)?.stamp === stamp) return;
+      // A file that the provider cannot read must not make the whole sandbox look broken.
+      const bytes = await link.read(posix.join(link.machine.root, path), largestSecretBytes).catch(() => undefined);
+      if (!bytes) return;
+      const isSecret = isSecretContent(posix.basename(path), bytes);
+      const secrets = isSecret ? secretsIn(path, textOf(bytes.subarray(0, learntBytes))) : [];
+      this.#secretFiles.delete(path);
+      this.#secretFiles.set(path, { stamp, isSecret, secrets });
+    };
+    await Promise.all(candidates.slice(0, mostSecretFiles).map(learn));
+    for (const path of [...this.#secretFiles.keys()].slice(0, -4 * mostSecretFiles)) this.#secretFiles.delete(path);
+  }
+
+  /** The lines that put bytes at a real path, in place of a file whose mode they keep. */
+  async writing(link: Link, real: string, content: Uint8Array, mode?: number): Promise<string> {
+    const name = `run/${randomUUID()}.draft`;
+    const [draft, target] = [`"$S/${name}"`, word(real)];
+    const steps = [await link.put(name, content), `mkdir -p ${word(posix.dirname(real))}`, `[ ! -d ${target} ]`];
+    const keepMode = mode === undefined ? [] : [`chmod ${mode.toString(8)} ${draft}`];
+    return `${[...steps, ...keepMode, `mv -f ${draft} ${target}`].join(" && ")} || { rm -f ${draft}; false; }`;
+  }
+}
+
+/** The `PATH` of commands, for a script to put in double quotes. */
+export const programPath = "$S/npm/bin:$HOME/.local/bin:$PATH:$S/node_modules/.bin:$S/bin";

@@ -1,0 +1,78 @@
+// Grants in a remote sandbox. Nothing of ours stands between its commands and their network, files or each other, so a
+// grant holds there only if it is meant for every command and confines none.
+import type { Skill } from "../../skill/skill.js";
+import type { CommandPlan, Obstacle } from "../commands/plan.js";
+import { compact, intersect, isEmpty, powersOf } from "../grants/combine.js";
+import type { Consent, GrantConcern } from "../grants/concern.js";
+import { describeGrant } from "../grants/describe.js";
+import type { Grant, Grants } from "../grants/grant.js";
+import { requestedGrant } from "../grants/requested.js";
+import { grantOf, secretValues } from "../grants/secrets.js";
+
+/** What a command needs a yes for, and what it then has. */
+export interface Secrets {
+  readonly concerns: readonly GrantConcern[];
+  /** Stores what the user agreed to, and gives the command's variables. */
+  settle(consent: Consent): Promise<Record<string, string>>;
+}
+
+/** The parts of a grant that a remote sandbox cannot honour: a list of hosts, and all that is of this machine. */
+export function unenforceable({ network, read, write, unsandboxed }: Grant): Grant {
+  return compact({ network: network === "all" ? [] : network, read, write, unsandboxed });
+}
+
+/** Works out what grants mean for a command. `lent` are the secrets that the user has given to the conversation. */
+export async function secretsFor(
+  grants: Grants,
+  inForce: readonly Skill[],
+  plan: CommandPlan,
+  lent: Set<string>,
+): Promise<Secrets | Obstacle> {
+  const runners = plan.entries.map(({ skill }) => skill);
+  const skills = [...new Map([...inForce, ...runners].map((skill) => [skill.name, skill])).values()];
+  const read = (): Promise<{ skill: Skill; own: Grant; shared: Grant }[]> =>
+    Promise.all(
+      skills.map(async (skill) => {
+        const stored = await grantOf(grants, skill);
+        return { skill, own: powersOf(stored), shared: intersect(powersOf(stored), stored.commands ?? {}) };
+      }),
+    );
+  // So a secret that is revoked is no longer lent either.
+  const standingIn = (holders: Awaited<ReturnType<typeof read>>): string[] =>
+    holders.flatMap(({ skill, own, shared }) =>
+      (own.secrets ?? []).filter((name) => shared.secrets?.includes(name) || lent.has(`${skill.digest} ${name}`)),
+    );
+
+  const holders = await read();
+  const standing = standingIn(holders);
+  const concerns: GrantConcern[] = [];
+  for (const { skill, own, shared } of holders) {
+    const runs = runners.some(({ name }) => name === skill.name);
+    const refused = unenforceable(runs ? own : shared);
+    if (!isEmpty(refused)) return { kind: "unenforceable", skill: skill.name, grant: refused };
+    const asked = Object.keys(secretValues(requestedGrant(skill).secrets ?? []));
+    const secrets = [...new Set([...(own.secrets ?? []), ...asked])].filter(
+      (name) => !standing.includes(name) && (runs || plan.text.includes(name)),
+    );
+    if (secrets.length === 0) continue;
+    const kind = secrets.every((name) => own.secrets?.includes(name)) ? "borrowed-grant" : "grant";
+    const message = `The skill ${skill.name} would send ${describeGrant({ secrets })} to the remote sandbox, where any of this conversation's commands could get at it.`;
+    concerns.push({ kind, message, skill: skill.name, digest: skill.digest, grant: { secrets } });
+  }
+
+  async function settle({ granted, remember }: Consent): Promise<Record<string, string>> {
+    const given = granted ? concerns : [];
+    for (const { kind, digest, grant } of given) {
+      const skill = skills.find((one) => one.digest === digest) as Skill;
+      if (remember === "always") await grants.add(skill, { ...grant, commands: grant });
+      // Every process masks a secret that is granted, and a file may keep this one.
+      else if (kind === "grant") await grants.add(skill, grant);
+      for (const name of remember === "conversation" ? (grant.secrets ?? []) : []) lent.add(`${digest} ${name}`);
+    }
+    // Read again, since a grant may have been revoked while the user was thinking.
+    const now = await read();
+    const isHeld = (name: string): boolean => now.some(({ own }) => own.secrets?.includes(name));
+    return secretValues([...standingIn(now), ...given.flatMap(({ grant }) => grant.secrets ?? []).filter(isHeld)]);
+  }
+  return { concerns, settle };
+}

@@ -1,0 +1,358 @@
+// Makes turns in a remote sandbox undoable. The copies stay in the sandbox: only names, sizes and hashes travel.
+import { randomUUID } from "node:crypto";
+import { posix } from "node:path";
+import { isBroken, type Link, maxEntries, rebuiltFolders, type Tree, word } from "../../sandbox/remote/index.js";
+import { codeOf, SkillhostError } from "../../system/error.js";
+import { foldersAbove, toBytes } from "../checkpoints/paths.js";
+import { byPath, type FileChange, fileChanges, merge, withUndone } from "../checkpoints/records.js";
+import type { UndoResult } from "../checkpoints/restore.js";
+import { checkpointLimits } from "../checkpoints/store.js";
+import { type Change, isContent, isRebuilt, isSame, type Version } from "../checkpoints/tree.js";
+import type { Concern } from "../grants/concern.js";
+import type { TurnHistory, Write } from "../workspace.js";
+import type { RemoteComputer, View } from "./computer.js";
+import { copiesIn, type Journal, readJournal, writeJournal } from "./journal.js";
+
+/** The look that a call was planned on serves to save the workspace too, unless somebody had to be asked. */
+const freshMs = 250;
+const filesInBatch = 100;
+const journals = new WeakMap<RemoteComputer, { id: string; revision: string; journal: Journal }>();
+
+/** What of a tree is saved: all but our own files, and what tools rebuild. */
+function watched({ entries }: Tree): Map<string, Version> {
+  const namesIn = (folder: string): string[] =>
+    [...entries.keys()].flatMap((path) => (posix.dirname(path) === folder ? posix.basename(path) : []));
+  const signs = [...entries.keys()].filter((path) => /\/(?:pyvenv\.cfg|CACHEDIR\.TAG)$/.test(path)).slice(0, 20);
+  const closed = [".skillhost", ...signs.map(posix.dirname).filter((folder) => isRebuilt(namesIn(folder)))];
+  const files = new Map<string, Version>();
+  for (const [path, { kind, ...entry }] of entries) {
+    const isClosed = kind === "folder" && rebuiltFolders.includes(posix.basename(path));
+    if (kind === "other" || isClosed || closed.some((folder) => `${path}/`.startsWith(`${folder}/`))) continue;
+    const times = kind === "file" ? entry : { size: 0, mtime: 0, ctime: 0 };
+    files.set(path, { ...entry, ...times, kind, uid: 0, gid: 0, ino: 0 });
+  }
+  return files;
+}
+
+function isUntouched(old: Version | undefined, now: Version): old is Version {
+  return (["kind", "mode", "size", "mtime", "ctime", "target"] as const).every((key) => old?.[key] === now[key]);
+}
+
+function shown(changes: readonly Change[]): FileChange[] {
+  return fileChanges(changes.map((change) => ({ ...change, path: toBytes(change.path) })));
+}
+
+/** Why not every change to a workspace could be undone, if that is so. */
+function obstacleIn({ tree }: View, journal: Journal): string | undefined {
+  if (tree.isCut) return `has over ${maxEntries.toLocaleString("en-US")} files, too many to save, so changes`;
+  const files = watched(tree);
+  if ([...files.values()].reduce((bytes, { size }) => bytes + size, 0) > checkpointLimits.bytes) {
+    return `holds over ${checkpointLimits.bytes / 1024 ** 3} GiB, too much to save, so changes to its largest files`;
+  }
+  const isUnsaved = ([path, old]: [string, Version]): boolean => old.kind === "file" && !old.hash && files.has(path);
+  return tree.hasOddNames || journal.files.some(isUnsaved)
+    ? "has files that could not be saved, so changes to those"
+    : undefined;
+}
+
+/** Copies files in the sandbox and gives each its hash. Returns the lines that put the copies in their places. */
+async function save(link: Link, wanted: readonly [string, Version][]): Promise<string[]> {
+  const batches = Array.from({ length: Math.ceil(wanted.length / filesInBatch) }, (_, index) => ({
+    folder: `"$S/run/${randomUUID()}"`,
+    files: wanted.slice(index * filesInBatch, (index + 1) * filesInBatch),
+  }));
+  // The copy is what is hashed, since a background process may be changing the file.
+  const lines = batches.flatMap(({ folder, files }) => [
+    `mkdir -p ${folder}`,
+    ...files.map(
+      ([path], index) => `cp ${word(`./${path}`)} ${folder}/${index} 2>/dev/null || rm -f ${folder}/${index}`,
+    ),
+    `printf '%s\\0' "$(cd ${folder} && sha256sum * 2>/dev/null)"`,
+  ]);
+  const moves: string[] = [];
+  const waiting = [...batches];
+  await link.runEach(lines, (answer, at) => {
+    const batch = lines[at]?.startsWith("printf") && waiting.shift();
+    if (!batch) return;
+    for (const [, hash, index] of answer.text().matchAll(/^([\da-f]{64}) +(\d+)$/gm)) {
+      const version = batch.files[Number(index)]?.[1];
+      if (!version || version.hash) continue;
+      version.hash = hash;
+      moves.push(`mv -f ${batch.folder}/${index} "$S/copies/${hash}"`);
+    }
+    moves.push(`rm -rf ${batch.folder}`);
+  });
+  return moves;
+}
+
+/** The turns of one remote workspace. */
+export class RemoteHistory implements TurnHistory {
+  readonly #computer: RemoteComputer;
+  #hasFailed = false;
+  #isFailureAgreed = false;
+
+  constructor(computer: RemoteComputer) {
+    this.#computer = computer;
+  }
+
+  /** The journal as of a look. It must not be changed. */
+  async read(view: View): Promise<Journal> {
+    const known = journals.get(this.#computer);
+    const { revision, machine } = view;
+    if (known?.id === machine.id && known.revision === revision) return known.journal;
+    const journal = await this.#computer.within(view, (link) => readJournal(link, revision));
+    journals.set(this.#computer, { id: machine.id, revision, journal });
+    return journal;
+  }
+
+  async #recent(): Promise<View> {
+    const { latest } = this.#computer;
+    return latest && performance.now() - latest.at < freshMs ? latest : this.#computer.look();
+  }
+
+  async concerns(): Promise<Concern[]> {
+    if (this.#isFailureAgreed) return [];
+    let reason: string | undefined;
+    try {
+      const view = this.#computer.latest ?? (await this.#computer.look());
+      const journal = await this.read(view);
+      const failure = this.#hasFailed
+        ? "could not be saved in the sandbox, whose disk may be full, so changes"
+        : undefined;
+      reason = journal.isUnsavedAgreed ? undefined : (failure ?? obstacleIn(view, journal));
+    } catch {
+      // `begin` meets the same failure, and reports it.
+    }
+    return reason ? [{ kind: "unsaved-workspace", message: `The workspace ${reason} cannot be undone.` }] : [];
+  }
+
+  async begin({ turn = `0-${randomUUID()}`, isAgreed }: Write): Promise<(() => Promise<void>) | undefined> {
+    const computer = this.#computer;
+    const view = await this.#recent();
+    try {
+      const own = (await this.read(view)).background === turn ? turn : undefined;
+      const journal = await this.#record(view, own, (next) => {
+        next.undone = [];
+        if (isAgreed) next.isUnsavedAgreed = true;
+      });
+      if (!journal.isUnsavedAgreed && obstacleIn(computer.latest ?? view, journal)) return undefined;
+    } catch (error) {
+      if (codeOf(error) !== "sandbox-failed") throw error;
+      this.#hasFailed = true;
+      this.#isFailureAgreed ||= isAgreed || (await this.read(view)).isUnsavedAgreed === true;
+      if (!this.#isFailureAgreed) return undefined;
+    }
+    const before = computer.latest;
+    computer.openTurn = turn;
+    return async () => {
+      computer.openTurn = undefined;
+      // A call of ours has looked as it ended. If this fails, `open` is left for the next look to find.
+      const after = computer.latest === before ? computer.look() : this.#recent();
+      await after
+        .then((seen) =>
+          this.#record(seen, seen.machine.id === view.machine.id ? turn : undefined, (next) => {
+            next.background = computer.jobs.length > 0 ? turn : undefined;
+          }),
+        )
+        .catch(() => undefined);
+    };
+  }
+
+  async changes(turn: string): Promise<FileChange[]> {
+    try {
+      const view = this.#computer.latest ?? (await this.#computer.look());
+      let journal = await this.read(view);
+      if (journal.background === turn || view.open) {
+        journal = await this.#record(await this.#computer.look(), journal.background === turn ? turn : undefined);
+      }
+      const last = journal.turns.at(-1);
+      return last?.turn === turn && !last.isUndone ? shown(last.changes) : [];
+    } catch (error) {
+      // The turn's answer stands, though its files are out of reach.
+      if (isBroken(error) || codeOf(error)?.startsWith("sandbox-")) return [];
+      throw error;
+    }
+  }
+
+  async undo(): Promise<UndoResult> {
+    const computer = this.#computer;
+    const view = await computer.look();
+    const journal = await this.#record(view, undefined);
+    const record = journal.turns.findLast(({ isUndone }) => !isUndone);
+    if (!record) {
+      const message = "No turn of this conversation has changes to files that are still to be undone in its sandbox.";
+      throw new SkillhostError("nothing-to-undo", message);
+    }
+    const result = await computer.within(view, (link) => restore(link, new Map(journal.files), record.changes));
+    await this.#record(await computer.look(), undefined, (next) => {
+      const at = next.turns.findLastIndex(({ turn, isUndone }) => turn === record.turn && !isUndone);
+      next.turns = next.turns.map((one, index) => (index === at ? { ...one, isUndone: true } : one));
+      next.undone = withUndone(next.undone, result);
+      next.background = undefined;
+    });
+    return result;
+  }
+
+  async erase(top: string): Promise<void> {
+    const view = await this.#computer.look();
+    const isGone = (path: string): boolean => `${path}/`.startsWith(`${top}/`);
+    const without = (version: Version | undefined): Version | undefined => version && { ...version, hash: undefined };
+    await this.#update(view, async (journal) => {
+      journal.files = journal.files.filter(([path]) => !isGone(path));
+      journal.turns = journal.turns.map((record) => ({
+        ...record,
+        changes: record.changes.map(({ path, before, after }) =>
+          isGone(path) ? { path, before: without(before), after: without(after) } : { path, before, after },
+        ),
+      }));
+      return { moves: [], closes: false };
+    });
+  }
+
+  /** Where the copy of a file lies, as the last turn that wrote it, up to the one of this number, left it. */
+  async copyAfter(view: View, turn: number, path: string): Promise<{ real: string; size: number } | undefined> {
+    for (const record of (await this.read(view)).turns.toReversed()) {
+      const number = Number.parseInt(record.turn, 10);
+      if (number > turn || (record.isUndone && number < turn)) continue;
+      const change = record.changes.findLast((one) => one.path === path);
+      const { hash, size = 0 } = change?.after ?? {};
+      if (change) return hash ? { real: posix.join(view.machine.state, "copies", hash), size } : undefined;
+    }
+    return undefined;
+  }
+
+  /** Saves what has changed, as the work of `turn`. With none it is the user's, or that of a call which was cut off. */
+  #record(given: View, turn: string | undefined, edit?: (journal: Journal) => void): Promise<Journal> {
+    return this.#update(given, async (journal, view, link) => {
+      edit?.(journal);
+      if (view.tree.isCut) {
+        // What changes from now on is not seen, so it must not be put down to whichever turn next sees it all.
+        journal.files = [];
+        journal.isStale = true;
+        return { moves: [], closes: true };
+      }
+      const [old, now] = [new Map(journal.files), watched(view.tree)];
+      const wanted: [string, Version][] = [];
+      let room = checkpointLimits.bytes;
+      for (const [path, version] of [...now].sort(([, a], [, b]) => a.size - b.size)) {
+        const known = old.get(path);
+        room -= version.size;
+        if (isUntouched(known, version)) now.set(path, known);
+        else if (version.kind === "file" && room >= 0) wanted.push([path, version]);
+      }
+      const moves = await save(link, wanted);
+      const latest = turn === undefined ? (view.open?.endedAt ?? 0) : Number.POSITIVE_INFINITY;
+      const changes = [...new Set([...old.keys(), ...now.keys()])]
+        .map((path) => ({ path, before: old.get(path), after: now.get(path) }))
+        .filter(({ before, after }) => !isSame(before, after) && (after?.mtime ?? 0) <= latest);
+      const owner = turn ?? view.open?.turn;
+      if (owner !== undefined && !journal.isStale) addChanges(journal, owner, changes);
+      journal.files = [...now].sort(([a], [b]) => (a < b ? -1 : 1));
+      journal.isStale = undefined;
+      return { moves, closes: true };
+    });
+  }
+
+  /** Changes the journal, again from a new look if another process was quicker. `edit` replaces what it changes. */
+  #update(
+    given: View,
+    edit: (journal: Journal, view: View, link: Link) => Promise<{ moves: string[]; closes: boolean }>,
+  ): Promise<Journal> {
+    const computer = this.#computer;
+    return computer.recording.run(async () => {
+      for (let view = given, tries = 0; tries < 5; view = await computer.look(), tries++) {
+        const old = await this.read(view);
+        const journal = { ...old };
+        const revision = await computer.within(view, async (link) => {
+          const { moves, closes } = await edit(journal, view, link);
+          const ending = closes && view.open ? [`rm -f "$S/open" "$S/ended"`] : [];
+          if (moves.length === 0 && JSON.stringify(journal) === JSON.stringify(old)) {
+            await link.runEach(ending);
+            return view.revision;
+          }
+          const needed = copiesIn(journal);
+          const spare = [...copiesIn(old).keys()].flatMap((hash) =>
+            needed.has(hash) ? [] : `rm -f "$S/copies/${hash}"`,
+          );
+          return writeJournal(link, journal, view.revision, { before: moves, after: [...ending, ...spare] });
+        });
+        if (revision === undefined) continue;
+        journals.set(computer, { id: view.machine.id, revision, journal });
+        if (computer.latest === view) computer.latest = { ...view, revision, open: undefined };
+        return journal;
+      }
+      throw new SkillhostError("conversation-busy", "Another process keeps changing this sandbox's files. Try again.");
+    });
+  }
+}
+
+/** Adds to a turn's record, and lets the oldest turns go where they are past the limits. */
+function addChanges(journal: Journal, turn: string, found: readonly Change[]): void {
+  if (found.length === 0) return;
+  const last = journal.turns.at(-1);
+  const isSameTurn = last?.turn === turn && !last.isUndone;
+  const changes = merge(isSameTurn ? last.changes : [], found);
+  const turns = [
+    ...journal.turns.slice(0, isSameTurn ? -1 : undefined),
+    ...(changes.length > 0 ? [{ turn, changes }] : []),
+  ];
+  const isOver = (): boolean =>
+    turns.length > checkpointLimits.turns ||
+    turns.reduce((count, record) => count + record.changes.length, 0) > 4 * maxEntries ||
+    [...copiesIn({ files: [], turns }).values()].reduce((sum, size) => sum + size, 0) > checkpointLimits.keptBytes;
+  while (turns.length > 1 && isOver()) turns.shift();
+  journal.turns = turns;
+}
+
+/** Undoes a turn's changes, as far as nobody has changed the same files since. It removes nothing that has no copy. */
+async function restore(link: Link, present: Map<string, Version>, all: readonly Change[]): Promise<UndoResult> {
+  const changes = [...new Map(all.map((change) => [change.path, change])).values()].sort(byPath);
+  const [kept, lost] = [new Set<string>(), new Set<string>()];
+  const todo = new Map<string, Change>();
+  const hasNoCopy = (version: Version | undefined): boolean => version?.kind === "file" && !version.hash;
+  for (const change of changes) {
+    const { path, before, after } = change;
+    const now = present.get(path);
+    const isBlocked = foldersAbove(path).some((one) => isContent(present.get(one)) && !todo.has(one));
+    if (isSame(now, before)) continue;
+    if (!isSame(now, after) || isBlocked) {
+      if (now || before) kept.add(path);
+    } else if (hasNoCopy(before)) lost.add(path);
+    else if (hasNoCopy(now)) kept.add(path);
+    else todo.set(path, change);
+  }
+  // Somebody else changed it between two of the turn's calls, and only the later call is taken back.
+  for (const change of all)
+    if (!changes.includes(change) && isContent(change.before ?? change.after)) kept.add(change.path);
+
+  const steps: [Change, string][] = [];
+  for (const change of [...todo.values()].reverse()) {
+    const { path, before, after } = change;
+    if (!after || (before && isContent(before) === isContent(after))) continue;
+    steps.push([change, `${after.kind === "folder" ? "rmdir" : "rm -f"} ${word(`./${path}`)}`]);
+  }
+  for (const change of todo.values()) if (change.before) steps.push([change, bringingBack(change.path, change.before)]);
+  const failed = new Set<Change>();
+  await link.runEach(
+    steps.map(([, step]) => `{ ${step}; } 2>/dev/null; printf '%s\\0' "$?"`),
+    (answer, index) => {
+      const [status, [change]] = [answer.text(), steps[index] as [Change, string]];
+      if (status === "0") return;
+      failed.add(change);
+      // An added folder stays for the sake of what is kept in it, and that has been named.
+      if (change.before || change.after?.kind !== "folder") (status === "9" ? lost : kept).add(change.path);
+    },
+  );
+  const files = shown([...todo.values()].filter((change) => !failed.has(change)));
+  return { files, kept: [...kept].sort(), lost: [...lost].sort() };
+}
+
+/** The line that puts an earlier version back. Its status is 9 if the copy is gone or damaged. */
+function bringingBack(path: string, { kind, mode, hash, target = "" }: Version): string {
+  const [place, draft, copy] = [word(`./${path}`), `"$S/run/restored"`, `"$S/copies/${hash}"`];
+  if (kind === "folder") return `mkdir -p ${place} && chmod ${mode.toString(8)} ${place}`;
+  const clear = `mkdir -p ${word(`./${posix.dirname(path)}`)} && rm -f ${place} && [ ! -e ${place} ]`;
+  if (kind === "link") return `${clear} && ln -s -- ${word(target)} ${place}`;
+  const put = `rm -f ${draft} && cp ${copy} ${draft} && chmod ${mode.toString(8)} ${draft} && ${clear} && mv -f ${draft} ${place}`;
+  return `case "$(sha256sum ${copy})" in ${hash}*) ${put} ;; *) (exit 9) ;; esac`;
+}

@@ -1,0 +1,365 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, mkdtemp, realpath, rm, symlink, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { basename, dirname, join, posix, resolve } from "node:path";
+import { checkLimits, plainMode } from "../../library/sources/contents.js";
+import { isSearched } from "../../library/walk.js";
+import { killScript, listScript, type Machine, type Probe, readTree, type Tree } from "../../sandbox/remote/index.js";
+import type { RemoteSandbox } from "../../sandbox/sandbox.js";
+import type { Skill } from "../../skill/skill.js";
+import { codeOf, messageOf, SkillhostError } from "../../system/error.js";
+import { fold, isWithin, realPathOf } from "../../system/paths.js";
+import { isSecretFile, isSecretName } from "../../system/secret-files.js";
+import type { FileChange } from "../checkpoints/records.js";
+import { endsOf, maxSavedBytes, type Output } from "../commands/output.js";
+import type { CommandRequest, Obstacle } from "../commands/plan.js";
+import { hostFile, listEntries, maxTextBytes, textIn, type WorkspaceFile } from "../files/access.js";
+import { type Guard, withheldEvals } from "../files/guarded.js";
+import { findInSkills, type SkillReach, type Tenant, type Unreachable } from "../files/reach.js";
+import { secretsToMask } from "../files/secrets.js";
+import { placeOf, type SkillFile } from "../files/skill-file.js";
+import { isGitName } from "../files/survey.js";
+import { isEmpty, merge } from "../grants/combine.js";
+import { describeGrant } from "../grants/describe.js";
+import type { Grant, Grants } from "../grants/grant.js";
+import type { Secret } from "../grants/mask.js";
+import { openGrants } from "../grants/open.js";
+import { requestedGrant } from "../grants/requested.js";
+import { type Lack, remoteLacksOf } from "../packages/lacks.js";
+import type { Job } from "../private-folder.js";
+import type {
+  DraftFolder,
+  News,
+  ReadyCommand,
+  SandboxTraits,
+  Sighting,
+  SkillPlace,
+  Workspace,
+  WorkspaceOptions,
+} from "../workspace.js";
+import { planRemotely, shownIn, skillFileAt } from "./commands.js";
+import { RemoteComputer, type View } from "./computer.js";
+import { unenforceable } from "./grants.js";
+import type { RemoteHistory } from "./history.js";
+import { bundlePath, libraryFolder, remotePlaceOf, sendSkills } from "./skills.js";
+
+const longestPath = 2048;
+const readsAtOnce = 8;
+
+/** The sandbox's path for one as a model writes it. */
+function absolute({ root, home }: Machine, path: string): string {
+  const [, start, rest = ""] = /^(~|\$\{?(?:HOME|TMPDIR)\}?)(\/.*|$)/s.exec(path) ?? [];
+  return posix.resolve(root, start ? (start.includes("TMPDIR") ? "/tmp" : home) + rest : path);
+}
+
+function isWritable({ root, home }: Machine, real: string): boolean {
+  return [root, home, "/tmp"].some((folder) => isWithin(folder, real));
+}
+
+/** The working folder of a provider's sandbox, whose commands run there. Only skills are read from this machine. */
+export class RemoteWorkspace implements Workspace {
+  readonly root: string;
+  readonly conversationId: string;
+  readonly tenant: Tenant | undefined;
+  readonly isRemote = true;
+  readonly isWide = false;
+  readonly sandbox: SandboxTraits = { name: "remote", isolates: true, mapsPaths: true };
+  readonly computer: RemoteComputer;
+  readonly #open: RemoteSandbox;
+  readonly #options: Omit<WorkspaceOptions, "sandbox">;
+  /** The look that each call's paths were found in. */
+  readonly #views = new WeakMap<SkillReach["siblings"], View>();
+  readonly #found = new WeakMap<WorkspaceFile, { view: View; probe: Probe }>();
+  /** Long texts by their paths. Undefined once one is in the sandbox. */
+  readonly #texts = new Map<string, string | undefined>();
+  /** By digest: what `placeSkill` found of the programs that a skill needs, or why it failed. */
+  readonly #placed = new Map<string, View | string>();
+  #history: Promise<RemoteHistory> | undefined;
+  #attended: { readonly turn: string | undefined } | undefined;
+
+  constructor(open: RemoteSandbox, options: Omit<WorkspaceOptions, "sandbox">) {
+    this.root = resolve(options.root);
+    this.conversationId = options.conversationId ?? randomUUID();
+    this.tenant = options.tenant;
+    this.computer = RemoteComputer.for(open, this.conversationId);
+    this.#open = open;
+    this.#options = options;
+  }
+
+  get grants(): Grants {
+    return openGrants(this.#options.grants);
+  }
+
+  get isUsed(): boolean {
+    return this.#options.isResumed === true || this.computer.latest !== undefined;
+  }
+
+  get secrets(): Secret[] {
+    return secretsToMask(this.computer.secrets);
+  }
+
+  get sighting(): Sighting | undefined {
+    return this.computer.sighting;
+  }
+
+  reach(library: SkillReach["library"], skills: readonly Skill[]): SkillReach {
+    return { root: "", library, skills, siblings: { loaded: new Map(), wanted: new Set() } };
+  }
+
+  async #probe({ siblings }: SkillReach, path: string): Promise<{ view: View; given: string; probe: Probe }> {
+    if (path.includes("\0") || path.length > longestPath) {
+      throw new SkillhostError("input-invalid", "the path is too long, or holds a NUL character.");
+    }
+    const known = this.#views.get(siblings);
+    const view = known?.probes.has(absolute(known.machine, path))
+      ? known
+      : await this.computer.look((machine) => ({ paths: [...new Set([absolute(machine, path), machine.root])] }));
+    this.#views.set(siblings, view);
+    const given = absolute(view.machine, path);
+    return { view, given, probe: view.probes.get(given) as Probe };
+  }
+
+  async locate(reach: SkillReach, path: string, access: "read" | "write"): Promise<WorkspaceFile | Unreachable> {
+    const { view, given, probe } = await this.#probe(reach, path);
+    const { machine, tree } = view;
+    const { real } = probe;
+    const open = (): WorkspaceFile | Unreachable => {
+      const guard = this.#guard(machine, given, probe, access);
+      return guard ? { kind: "guarded", guard } : this.#file(view, probe);
+    };
+    const isSent = isWithin(libraryFolder(machine), real);
+    if (access === "write") return isSent || isWritable(machine, real) ? open() : { kind: "outside" };
+    const own = skillFileAt(machine, reach.skills, real);
+    if (own) return this.locateInSkill(reach, own);
+    const isInForce = reach.skills.some((skill) => isWithin(bundlePath(machine, { skill, path: "" }), real));
+    if (probe.kind && (isSent ? isInForce : isWritable(machine, real))) return open();
+    const matches = findInSkills(reach, path);
+    if (matches.length > 1) return { kind: "ambiguous", matches: shownIn(machine, matches) };
+    if (matches[0]) return this.locateInSkill(reach, matches[0]);
+    const wanted = fold(posix.relative(machine.root, real));
+    const [alike, rival] = [...tree.entries.keys()].filter((one) => fold(one) === wanted);
+    const other = alike === undefined || rival !== undefined ? real : posix.join(machine.root, alike);
+    if (other !== real && other !== given) return this.locate(reach, other, access);
+    return { kind: isWritable(machine, real) ? "missing" : "outside" };
+  }
+
+  #guard(machine: Machine, given: string, { real, kind }: Probe, access: "read" | "write"): Guard | undefined {
+    const { root, state } = machine;
+    if (isWithin(libraryFolder(machine), real)) return access === "write" ? "skill" : undefined;
+    if (isWithin(state, real)) return "data";
+    if (!isWithin(root, real)) return undefined;
+    const paths = [given, real].map((way) => posix.relative(root, way));
+    if (access === "write" && paths.some((way) => way.split("/").some(isGitName))) return "git";
+    return kind !== "folder" && paths.some((way) => this.computer.isSecret(way)) ? "secret" : undefined;
+  }
+
+  #file(view: View, probe: Probe): WorkspaceFile {
+    const { real, kind, size } = probe;
+    let content: Promise<Buffer | undefined> | undefined;
+    const read = async (): Promise<Buffer> => {
+      content ??= this.computer.within(view, (link) => link.read(real, maxTextBytes + 1));
+      const bytes = await content;
+      if (bytes) return bytes;
+      throw new SkillhostError("path-changed", "it was moved or replaced just now. Try again.");
+    };
+    let folder: Promise<Tree> | undefined;
+    const file: WorkspaceFile = {
+      kind: "found",
+      real,
+      type: kind,
+      size,
+      // Some providers fetch a whole file to give its start.
+      bytes: async (most) => (size > maxTextBytes ? Buffer.alloc(0) : (await read()).subarray(0, most)),
+      async text() {
+        if (kind !== "file") return { reason: "not-a-file", bytes: 0 };
+        const bytes = size > maxTextBytes ? undefined : await read();
+        return bytes && bytes.length <= maxTextBytes ? textIn(bytes) : { reason: "too-large", bytes: size };
+      },
+      list: async (limit) => {
+        folder ??= this.#treeAt(view, real);
+        const { entries, isCut } = await folder;
+        const folders = new Map<string, { name: string; isDirectory(): boolean }[]>();
+        for (const [path, entry] of entries) {
+          const prefix = path.slice(0, path.lastIndexOf("/") + 1);
+          if (!folders.has(prefix)) folders.set(prefix, []);
+          folders.get(prefix)?.push({ name: posix.basename(path), isDirectory: () => entry.kind === "folder" });
+        }
+        const listing = await listEntries(limit, async (prefix) => folders.get(prefix) ?? []);
+        return { ...listing, complete: listing.complete && !isCut };
+      },
+    };
+    this.#found.set(file, { view, probe });
+    return file;
+  }
+
+  async #treeAt(view: View, folder: string): Promise<Tree> {
+    if (folder === view.machine.root) return view.tree;
+    return this.computer.within(view, async (link) => readTree(await link.run(listScript(link.machine, folder))));
+  }
+
+  locateInSkill(reach: SkillReach, file: SkillFile): WorkspaceFile | Unreachable {
+    const real = realPathOf(placeOf(file));
+    if (withheldEvals(reach).some((hidden) => isWithin(hidden, real))) return { kind: "guarded", guard: "evals" };
+    const isSecret = [placeOf(file), real].some((way) => isSecretFile(real, basename(way)));
+    return isSecret ? { kind: "guarded", guard: "secret" } : hostFile(real);
+  }
+
+  async write(file: WorkspaceFile, content: string): Promise<void> {
+    const { view, probe } = this.#found.get(file) as { view: View; probe: Probe };
+    const mode = probe.kind === "file" ? probe.mode : undefined;
+    await this.computer.change(view, (link) => this.computer.writing(link, probe.real, Buffer.from(content), mode));
+  }
+
+  async withFolder<Result>(
+    reach: SkillReach,
+    path: string,
+    work: (from: DraftFolder) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    const { view, probe } = await this.#probe(
+      reach,
+      basename(path).toLowerCase() === "skill.md" ? dirname(path) : path,
+    );
+    const { real } = probe;
+    if (probe.kind !== "folder" || !isWritable(view.machine, real) || isWithin(view.machine.state, real))
+      return undefined;
+    const tree = await this.#treeAt(view, real);
+    const entries = [...tree.entries].filter(
+      ([inner, { kind }]) => kind !== "folder" && inner.split("/").every(isSearched),
+    );
+    const bytes = entries.reduce((sum, [, { size }]) => sum + size, 0);
+    checkLimits(tree.isCut ? Number.MAX_SAFE_INTEGER : entries.length, bytes);
+
+    const top = await realpath(await mkdtemp(join(tmpdir(), "skillhost-draft-")));
+    const folder = join(top, basename(real));
+    try {
+      await mkdir(folder);
+      for (const [inner] of entries) await mkdir(dirname(join(folder, inner)), { recursive: true });
+      for (let start = 0; start < entries.length; start += readsAtOnce) {
+        const fetches = entries.slice(start, start + readsAtOnce).map(async ([inner, { kind, size, mode }]) => {
+          // A link that leads nowhere stands for what is no plain file, so that the user is told of it.
+          if (kind !== "file") return symlink(randomUUID(), join(folder, inner));
+          const content = isSecretName(basename(inner))
+            ? ""
+            : await this.computer.within(view, (link) => link.read(posix.join(real, inner), size));
+          return writeFile(join(folder, inner), content ?? "", { flag: "wx", mode: plainMode(mode) });
+        });
+        for (const one of await Promise.allSettled(fetches)) if (one.status === "rejected") throw one.reason;
+      }
+      return await work({ folder, isHidden: (file) => isSecretFile(file) });
+    } finally {
+      await rm(top, { recursive: true, force: true });
+    }
+  }
+
+  keepText(id: string, text: string, limit: number): Extract<Output, { head: string }> {
+    const path = `.skillhost/${id}-output.txt`;
+    if (!this.#texts.has(path)) this.#texts.set(path, text);
+    return endsOf(text, limit, path);
+  }
+
+  async flush(): Promise<void> {
+    const { computer } = this;
+    for (const [path, text] of this.#texts) {
+      if (text === undefined) continue;
+      try {
+        const view = computer.latest ?? (await computer.look());
+        const content = Buffer.from(text).subarray(0, maxSavedBytes);
+        const script = async (link: Parameters<RemoteComputer["writing"]>[0]): Promise<string> =>
+          `${await computer.writing(link, posix.join(view.machine.root, path), content)} && echo '*' > .skillhost/.gitignore`;
+        if (!view.tree.entries.has(path)) await computer.change(view, script);
+        this.#texts.set(path, undefined);
+      } catch {
+        // It is tried again with the next call, which reports a sandbox that is out of reach.
+        return;
+      }
+    }
+  }
+
+  /** A skill that is all instructions has nothing to send, and is no reason to start a sandbox. */
+  async placeSkill(skill: Skill): Promise<SkillPlace> {
+    if (skill.files.length === 0 && !skill.pluginRoot) return {};
+    const file = { skill, path: "" };
+    const programs = new Set<string>();
+    remoteLacksOf(skill, (name) => !programs.add(name));
+    try {
+      const view = await this.computer.look((machine) => ({
+        paths: [bundlePath(machine, file)],
+        programs: [...programs],
+      }));
+      await sendSkills(this.computer, view, [file]);
+      this.#placed.set(skill.digest, view);
+      return { folder: remotePlaceOf(view.machine, file), pluginRoot: bundlePath(view.machine, file) };
+    } catch (error) {
+      if (codeOf(error) === undefined) throw error;
+      this.#placed.set(skill.digest, messageOf(error));
+      return {};
+    }
+  }
+
+  async lacksOf(skill: Skill, _library: unknown, grant: Grant): Promise<Lack[]> {
+    const placed = this.#placed.get(skill.digest);
+    const refused = unenforceable(merge({ ...requestedGrant(skill), network: [] }, grant));
+    return [
+      ...(typeof placed === "string" ? [{ message: `Its files are not in the sandbox yet. ${placed}` }] : []),
+      ...remoteLacksOf(skill, (name) => typeof placed !== "object" || placed.programs.get(name) !== false),
+      ...(isEmpty(refused)
+        ? []
+        : [{ message: `A remote sandbox cannot enforce a grant of: ${describeGrant(refused)}.` }]),
+    ];
+  }
+
+  plan(reach: SkillReach, request: CommandRequest): Promise<ReadyCommand | Obstacle> {
+    return planRemotely(this, reach, request);
+  }
+
+  checkpoints(): Promise<RemoteHistory> {
+    this.#history ??= import("./history.js").then(({ RemoteHistory }) => new RemoteHistory(this.computer));
+    return this.#history;
+  }
+
+  async changes(turn: string): Promise<FileChange[]> {
+    return this.isUsed ? (await this.checkpoints()).changes(turn) : [];
+  }
+
+  async changeTimes(paths: readonly string[]): Promise<(number | undefined)[]> {
+    const view = paths.length > 0 ? await this.computer.look().catch(() => undefined) : undefined;
+    return paths.map((path) => view?.tree.entries.get(path)).map((entry) => entry && (entry.ctime || entry.mtime));
+  }
+
+  /** It looks once in a turn, and only at a sandbox that is in use. A failure is left for a call to report. */
+  async attend(turn: string | undefined, inSubtask: boolean): Promise<News> {
+    const isFirst = !this.#attended || this.#attended.turn !== turn;
+    this.#attended = { turn };
+    if (!isFirst || inSubtask || !this.isUsed) return { notices: [], undone: [] };
+    const history = await this.checkpoints();
+    const journal = await this.computer
+      .look()
+      .then((view) => history.read(view))
+      .catch(() => undefined);
+    return { notices: [], undone: journal?.undone ?? [] };
+  }
+
+  async rest(onClosed: () => void): Promise<void> {
+    if (this.computer.jobs.length === 0) onClosed();
+  }
+
+  /** The sandbox itself is the app's to stop. */
+  async close(): Promise<Job[]> {
+    const { computer } = this;
+    const { jobs, latest } = computer;
+    computer.jobs = [];
+    if (jobs.length === 0 || !latest) return [];
+    await computer.within(latest, (link) => link.run(killScript(link.machine))).catch(() => undefined);
+    return [...jobs];
+  }
+
+  /** Ends the processes of a conversation that is being deleted, and deletes its files and all that we keep there. */
+  async delete(): Promise<void> {
+    const empty = `chmod -R u+rwx . 2>/dev/null; rm -rf ./* ./.[!.]* ./..?* "$S"; printf '%s\\0' "$(ls -A)"`;
+    const left = await this.computer.connection.retrying(async (link) =>
+      (await link.run(`${killScript(link.machine)}\n${empty}`)).text(),
+    );
+    RemoteComputer.forget(this.#open, this.conversationId);
+    if (left !== "") throw new SkillhostError("sandbox-failed", "The sandbox refused to delete some of the files.");
+  }
+}
