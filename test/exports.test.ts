@@ -19,7 +19,7 @@ const pinnedTypes = {
   ".": `Action Approval ApprovalRequest Approve CallOptions CallOutcome Chooser Command Concern Conversation
     ConversationEvent ConversationOptions ConversationState ConversationTool Decision Diagnostic Evictable
     EvictionPolicy EvictionSituation Grant Grants IndexProgress Launch Library LibraryChange LibraryOptions
-    MessageFormat MessagePart Policy PrepareOptions PreparedRequest Remember ResultPart Sandbox SandboxName Scope
+    MessageFormat MessagePart Policy PrepareOptions PreparedRequest Remember RemoteSandbox ResultPart Sandbox SandboxName Scope
     SearchResult Skill SkillDefinition SkillFiles SkillOptions SkillPackage SkillSource SkillSummary SourceEntry
     Summarizer ToolCall ToolResult Usage`,
   "./agent": `AgentEvent AgentOptions ApprovalAnswer ConversationSummary ConversationUpdate EventQuery EventRecord FileChange

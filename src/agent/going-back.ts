@@ -95,7 +95,11 @@ export async function replacedBy(store: TurnStore, workspace: Workspace, back: R
  * A turn's own changes, where it replaced others. Checkpoints know a turn by its place and words, so they add a
  * regenerated turn to the one before it; and they miss a file that was written again with the same bytes.
  */
-export async function ownChanges(workspace: Workspace, changes: readonly FileChange[], { files }: Replaced): Promise<FileChange[]> {
+export async function ownChanges(
+  workspace: Workspace,
+  changes: readonly FileChange[],
+  { files }: Replaced,
+): Promise<FileChange[]> {
   const own = new Map(changes.map((change) => [change.path, change]));
   const times = await workspace.changeTimes(files.map(({ path }) => path));
   for (const [index, { path, change, changedAt: before }] of files.entries()) {

@@ -95,3 +95,9 @@ export function since(start: number): number {
 export function digestChange({ before, after }: { before: string; after: string }): string {
   return [before, after].map((digest) => digest.slice(0, "sha256:".length + 12)).join(" to ");
 }
+
+/** What a `sandbox.expired` has lost, for a person to read. */
+export function lostFiles({ lost, count }: { lost: readonly string[]; count: number }): string {
+  const more = count > lost.length ? ` and ${count - lost.length} more` : "";
+  return count > 0 ? `Lost: ${lost.join(", ")}${more}.` : "What the earlier one held is gone.";
+}

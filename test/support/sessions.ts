@@ -12,10 +12,10 @@ import { folderWith } from "./folders.js";
 export const justBash = async () => (await createJustBashSandbox().createSession()).restricted();
 
 /**
- * A session that runs real programs under a root of its own, with its own processes and no network. It has the host's
+ * A session that runs real programs under a root of its own, with its own processes and by default no network. It has the host's
  * `/usr` and nothing else of it, so no path of the host leads anywhere. `expire` makes every later call reject.
  */
-export async function rootedSession({ env: extra = {}, mounts = [] } = {}) {
+export async function rootedSession({ env: extra = {}, hasNetwork = false } = {}) {
   const top = folderWith();
   for (const folder of ["srv/box", "home/box", "tmp"]) mkdirSync(join(top, folder), { recursive: true });
   const system = ["/bin", "/lib", "/lib64", "/sbin"].filter(existsSync).flatMap((path) => {
@@ -28,9 +28,16 @@ export async function rootedSession({ env: extra = {}, mounts = [] } = {}) {
   const holder = spawn(
     "bwrap",
     [
-      ...["--unshare-user", "--unshare-pid", "--unshare-net", "--die-with-parent", "--info-fd", "3"],
+      ...[
+        "--unshare-user",
+        "--unshare-pid",
+        ...(hasNetwork ? [] : ["--unshare-net"]),
+        "--die-with-parent",
+        "--info-fd",
+        "3",
+      ],
       ...["--bind", top, "/", "--ro-bind", "/usr", "/usr", ...system, "--ro-bind-try", "/etc/alternatives"],
-      ...["/etc/alternatives", ...mounts, "--proc", "/proc", "--tmpfs", "/dev"],
+      ...["/etc/alternatives", "--proc", "/proc", "--tmpfs", "/dev"],
       ...["null", "zero", "urandom"].flatMap((name) => ["--dev-bind", `/dev/${name}`, `/dev/${name}`]),
       ...["stdin", "stdout", "stderr"].flatMap((name, fd) => ["--symlink", `/proc/self/fd/${fd}`, `/dev/${name}`]),
       ...["--symlink", "/proc/self/fd", "/dev/fd", "sh", "-c", "echo; exec sleep infinity"],
@@ -53,7 +60,7 @@ export async function rootedSession({ env: extra = {}, mounts = [] } = {}) {
 
   function start(command, env = {}) {
     check();
-    const enter = ["-t", `${pid}`, "-U", "-m", "-p", "-n", "-r", "--preserve-credentials"];
+    const enter = ["-t", `${pid}`, "-U", "-m", "-p", ...(hasNetwork ? [] : ["-n"]), "-r", "--preserve-credentials"];
     return spawn("nsenter", [...enter, "env", "-C", "/srv/box", "bash", "-c", command], {
       env: { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: "/home/box", ...extra, ...env },
     });
@@ -114,7 +121,10 @@ export function recorded(session) {
     calls.push({ name, ...options });
     return session[name](options);
   };
-  return { calls, session: { spawn: note("spawn"), readFile: note("readFile"), writeBinaryFile: note("writeBinaryFile") } };
+  return {
+    calls,
+    session: { spawn: note("spawn"), readFile: note("readFile"), writeBinaryFile: note("writeBinaryFile") },
+  };
 }
 
 export const putFile = (session, path, content) => session.writeBinaryFile({ path, content: Buffer.from(content) });

@@ -1,4 +1,4 @@
-import { digestChange } from "../../../src/conversation/events.js";
+import { digestChange, lostFiles } from "../../../src/conversation/events.js";
 import { heldBack, refused } from "../../../src/conversation/wording/calls.js";
 import type { AgentEvent } from "../api/types";
 import { count, counted, duration } from "../format";
@@ -143,6 +143,8 @@ function stepOf(event: AgentEvent, events: readonly AgentEvent[], isRunning: boo
         verb: event.limit ? "Went on with fewer pictures" : "Went on without the pictures",
         note: event.message,
       };
+    case "sandbox.expired":
+      return { kind: "failed", verb: "The sandbox expired", note: lostFiles(event) };
     case "turn.resumed":
       return { kind: "other", verb: "Resumed" };
     case "turn.finished":

@@ -1,5 +1,5 @@
 import type { AgentEvent, Limit, Turn } from "../../agent/turn.js";
-import { digestChange } from "../../conversation/events.js";
+import { digestChange, lostFiles } from "../../conversation/events.js";
 import { note, outputClosed, paint, showActivity, warn } from "../terminal/output.js";
 import { counted, duration } from "../terminal/quantities.js";
 import { oneLine } from "../terminal/text.js";
@@ -100,6 +100,9 @@ export function showStep(event: AgentEvent, running: Map<string, string>): void 
       warn(
         `The provider refused pictures, so the model goes on ${event.limit ? "with fewer" : "without them"}: ${event.message}`,
       );
+      break;
+    case "sandbox.expired":
+      warn(`The remote sandbox expired, and a new one has taken its place. ${lostFiles(event)}`);
       break;
     case "turn.resumed":
       step(true, "resumed the last turn");

@@ -77,6 +77,8 @@ export function readTree(answer: Answer): Tree {
     const path = name.toString().slice("./".length);
     const [letter = "", mode, size, mtime, ctime] = line.split(" ");
     const kind = (Object.hasOwn(kinds, letter) && kinds[letter]) || "other";
+    // just-bash lists the top too.
+    if (name.toString() === ".") continue;
     if (!isUtf8(name) || !isUtf8(target) || !isPlainPath(path)) hasOddNames = true;
     else if (entries.size >= maxEntries) isCut = true;
     else {

@@ -158,7 +158,11 @@ async function runEmulated<Result>(
 ): Promise<[RemoteEnding, Result]> {
   signal?.throwIfAborted();
   const start = Date.now();
-  const script = `${around.before}\n${setup}\ntimeout ${seconds} bash -c ${word(line)} 2>&1\nprintf '\\0%s' "$?"`;
+  // Its `timeout` passes no variables on, so they go as arguments.
+  const names = ["S", "HOME", ...Object.keys(env)];
+  const inner = [...names.map((name) => `export ${name}="$1"; shift`), setup, `bash -c ${word(line)}`].join("\n");
+  const values = names.map((name) => `"$${name}"`).join(" ");
+  const script = `${around.before}\ntimeout ${seconds} bash -c ${word(inner)} bash ${values} 2>&1\nprintf '\\0%s' "$?"`;
   const answer = await link.run(script, { env, seconds: seconds + graceSeconds, signal }).catch((error: unknown) => {
     if (!signal?.aborted) throw error;
   });
