@@ -5,11 +5,12 @@ import type { ModelMessage } from "ai";
 import { forgetChat } from "../store/chats.js";
 import { emptyKeys } from "../store/keys.js";
 import { forgetSize } from "../store/sizes.js";
-import type { ConversationSummary } from "../store/store.js";
+import type { ConversationSummary, Store } from "../store/store.js";
 import { codeOf, SkillhostError } from "../system/error.js";
 import { Queues } from "../system/queue.js";
 import { Computer } from "../workspace/computer.js";
 import { removeEntry, unlessGone } from "./files/folder.js";
+import { deleteRemoteFiles } from "./files/remote.js";
 import type { Service, Setting } from "./service.js";
 
 const ourIds = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
@@ -98,11 +99,20 @@ export async function discarding<Result>(
  */
 export async function deleteConversation(service: Service, id: string, idleSince?: Date): Promise<void> {
   const folders = [draftsOf, privateFolderOf, workspaceOf].map((folderOf) => folderOf(service, id));
+  const isDue = async (store: Pick<Store, "summary">): Promise<boolean> => {
+    const updatedAt = idleSince && (await store.summary(id))?.updatedAt;
+    return !(updatedAt && new Date(updatedAt) >= idleSince);
+  };
+  const { sandbox } = service.options;
+  if (typeof sandbox === "function") {
+    // A provider is too slow for `whileIdle`, which holds up other users.
+    if (!(await service.turns.whileIdle(id, isDue))) return;
+    await deleteRemoteFiles(service, sandbox, id);
+  }
   const remove = (): Promise<boolean> =>
     discarding(service, (discard) =>
       service.turns.whileIdle(id, async (store) => {
-        const updatedAt = idleSince && (await store.summary(id))?.updatedAt;
-        if (updatedAt && new Date(updatedAt) >= idleSince) return false;
+        if (!(await isDue(store))) return false;
         await Computer.closeAll(id);
         for (const folder of folders) await discard(folder);
         await store.delete(id);

@@ -59,7 +59,7 @@ const codesByStatus: Partial<Record<ContentfulStatusCode, readonly string[]>> = 
   422: ["skill-invalid", "skill-unreadable", "skill-too-large", "idempotency-key-reused"],
   429: ["too-many-turns"],
   500: ["turn-abandoned"],
-  502: [...modelFaults.keys()],
+  502: [...modelFaults.keys(), "sandbox-unavailable", "sandbox-unreachable", "sandbox-expired", "sandbox-failed"],
   503: ["starting", "shutting-down", "store-failed", "disk-full"],
   // Not 503, which asks for the request again: that would take the turn twice.
   504: ["turn-continues", "turn-unconfirmed"],

@@ -1,12 +1,12 @@
 // The limits on the disk: a conversation's, a user's, and the disk's own. Files are walked only when something may
 // have changed them, and the result is recorded, so a turn that runs nothing costs the same in any workspace.
-import { type FileSizes, readSizes, recordSize, type Sizes } from "../store/sizes.js";
+import { readSizes, recordSize, type Sizes } from "../store/sizes.js";
 import { sqliteFileOf } from "../store/sqlite.js";
 import { SkillhostError } from "../system/error.js";
-import { tenantCheckpoints } from "../workspace/checkpoints/checkpoints.js";
-import { privateFolderOf, workspaceOf } from "./conversations.js";
+import { workspaceOf } from "./conversations.js";
+import { filesOf } from "./files/files.js";
 import { maxDepth } from "./files/folder.js";
-import { freeBytes, glanceAt, measureFolder } from "./files/sizes.js";
+import { freeBytes, glanceAt } from "./files/sizes.js";
 import type { Setting } from "./service.js";
 
 /** How many more bytes each limit allows. Negative where it has been passed. */
@@ -60,14 +60,8 @@ function roomOf(setting: Setting, { fileBytes, userBytes }: Sizes): Room {
 }
 
 async function measure(setting: Setting, user: string, id: string): Promise<Sizes & { privateBytes: number }> {
-  const [own, unseen, copies] = [
-    await measureFolder(workspaceOf(setting, id)),
-    await measureFolder(privateFolderOf(setting, id)),
-    await measureFolder(tenantCheckpoints(privateFolderOf(setting, id))),
-  ];
   // The copies for undo count against the user's limit alone: nothing that is done in the conversation removes them.
-  const privateBytes = Math.max(0, unseen.fileBytes - copies.fileBytes);
-  const files: FileSizes = { fileBytes: own.fileBytes, diskBytes: own.diskBytes + unseen.diskBytes };
+  const { privateBytes, ...files } = await filesOf(setting, id).measure();
   const before = await setting.tables((database) => readSizes(database, user, id));
   if (before.fileBytes !== files.fileBytes || before.diskBytes !== files.diskBytes) {
     await setting.tables((database) => recordSize(database, user, id, { files }));

@@ -11,6 +11,7 @@ import { messageOf } from "../system/error.js";
 import { lastingFolder } from "../system/places.js";
 import type { Tenant } from "../workspace/files/reach.js";
 import { type GrantsOption, grantsByFolder } from "../workspace/grants/open.js";
+import { discreet } from "./files/remote.js";
 import { commonLibrary, libraryResolver } from "./libraries.js";
 import { checkServerOptions, type Limits, limitsOf, type ServerOptions } from "./options.js";
 import type { Turns } from "./turns/turns.js";
@@ -69,8 +70,13 @@ export function settingOf(options: ServerOptions): Setting {
   const store = options.store ?? sqliteStore(serverDatabase());
   const workspaces = resolve(options.workspaces ?? serverWorkspaces());
   const report = options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`));
+  const { sandbox } = options;
   return {
-    options: { ...options, grants: grantsFor(options, store) },
+    options: {
+      ...options,
+      grants: grantsFor(options, store),
+      ...(typeof sandbox === "function" && { sandbox: discreet(sandbox, report) }),
+    },
     libraryOf: libraryResolver(options, { workspaces, store: sqliteFileOf(store) }, report),
     limits: limitsOf(options),
     store,

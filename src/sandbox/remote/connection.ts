@@ -243,6 +243,11 @@ else printf 'gone\\0'; fi`;
     return ":";
   }
 
+  /** A file's bytes, as many as the sandbox cares to send. Null if there is none. */
+  open(path: string, size: number): Promise<ReadableStream<Uint8Array> | null> {
+    return limited(secondsFor(size), undefined, (abortSignal) => this.#session.readFile({ path, abortSignal }));
+  }
+
   /** At most this many bytes of a file. Undefined if there is none. */
   read(path: string, most: number): Promise<Buffer | undefined> {
     return limited(secondsFor(most), undefined, async (abortSignal) => {

@@ -5,15 +5,9 @@ import { basename } from "node:path";
 import { getMimeType } from "hono/utils/mime";
 import { findLink, storeLink } from "../../store/links.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
-import { realPathOf } from "../../system/paths.js";
-import { tenantCheckpoints } from "../../workspace/checkpoints/checkpoints.js";
-import { toBytes } from "../../workspace/checkpoints/paths.js";
-import { copyAfter, type FileChange } from "../../workspace/checkpoints/records.js";
-import { CheckpointStore } from "../../workspace/checkpoints/store.js";
-import { privateFolderOf } from "../conversations.js";
-import { download } from "../routes/download.js";
+import type { FileChange } from "../../workspace/checkpoints/records.js";
 import type { Setting } from "../service.js";
-import { checkAccess, checkPresent, sizeOf } from "./files.js";
+import { filesOf, sizeOf } from "./files.js";
 
 /** A conversation, and the user whose it is known to be. */
 export interface Whose {
@@ -44,21 +38,11 @@ const mostLinks = 50;
 /** What tools keep for themselves, and hidden files. */
 const notForUsers = /(?:^|\/)(?:\.[^/]*|node_modules|__pycache__)(?:\/|$)/;
 
-function checkpointStore(setting: Setting, id: string): CheckpointStore {
-  return new CheckpointStore(tenantCheckpoints(privateFolderOf(setting, id)));
-}
-
 /** For `catch`: the file is not one that a client can have. */
 function unlessUnavailable(error: unknown): undefined {
   const codes = ["file-not-found", "file-protected", "file-changed", "input-invalid"];
   if (!codes.includes(codeOf(error) ?? "")) throw error;
   return undefined;
-}
-
-async function downloadCurrent(setting: Setting, id: string, path: string): Promise<Response> {
-  const place = checkAccess(setting, id, path, "read");
-  await checkPresent(setting, id, [path]);
-  return download(place, path);
 }
 
 /** A workspace's file as it is now, read whole so that it cannot change after its digest is taken. */
@@ -69,18 +53,11 @@ export async function currentVersion(
 ): Promise<{ digest: string; response: Response } | undefined> {
   async function read(): Promise<{ digest: string; response: Response } | undefined> {
     if (((await sizeOf(setting, id, path)) ?? 0) > setting.limits.maxUploadBytes) return undefined;
-    const found = await downloadCurrent(setting, id, path);
+    const found = await filesOf(setting, id).send(path);
     const bytes = new Uint8Array(await found.arrayBuffer());
     return { digest: hash("sha256", bytes), response: new Response(bytes, found) };
   }
   return read().catch(unlessUnavailable);
-}
-
-async function digestAfter(setting: Setting, { id, turn }: LinkRequest, path: string): Promise<string | undefined> {
-  checkAccess(setting, id, path, "read");
-  // A copy is named by its digest. A workspace that is too large to save has none.
-  const copy = copyAfter(checkpointStore(setting, id), turn ?? Number.POSITIVE_INFINITY, toBytes(path));
-  return copy ? basename(copy) : (await currentVersion(setting, id, path))?.digest;
 }
 
 /**
@@ -95,9 +72,14 @@ export async function linkFiles(
   const paths = request.files
     .flatMap(({ path, change }) => (change === "deleted" || notForUsers.test(path) ? [] : [path]))
     .sort((a, b) => depth(a) - depth(b));
+  const { id, turn = Number.POSITIVE_INFINITY } = request;
+  const files = filesOf(setting, id);
+  // A workspace that is too large to save has no copies.
+  const digestOf = async (path: string): Promise<string | undefined> =>
+    (await files.digestAfter(turn, path)) ?? (await currentVersion(setting, id, path))?.digest;
   const links: FileLink[] = [];
   for (const path of paths.slice(0, mostLinks)) {
-    const digest = await digestAfter(setting, request, path).catch(unlessUnavailable);
+    const digest = await digestOf(path).catch(unlessUnavailable);
     if (digest === undefined) continue;
     const link = { key: randomBytes(24).toString("base64url"), conversationId: request.id, path, digest };
     const key = await setting.tables((database) => storeLink(database, link));
@@ -115,9 +97,7 @@ export async function openLink(setting: Setting, key: string): Promise<Response>
   // The links of a store that is not on SQL are kept apart from it.
   if (link && (await setting.store.summary(link.conversationId))) {
     const { conversationId: id, path, digest } = link;
-    const copy = await download(realPathOf(checkpointStore(setting, id).copyPath(digest)), path).catch(
-      unlessUnavailable,
-    );
+    const copy = await filesOf(setting, id).sendCopy(digest, path).catch(unlessUnavailable);
     if (copy) return copy;
     const current = await currentVersion(setting, id, path);
     if (current?.digest === digest) return current.response;

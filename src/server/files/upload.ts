@@ -1,15 +1,16 @@
 // An upload is written to a draft beside the workspaces, where no command can reach it, and is then moved in at once.
 import { randomUUID } from "node:crypto";
-import { mkdir, open, readdir, rename, rm } from "node:fs/promises";
+import { mkdir, open, readdir, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { lock } from "proper-lockfile";
 import { codeOf, SkillhostError } from "../../system/error.js";
 import { isSecretFile } from "../../system/secret-files.js";
-import { draftsOf, ownConversation, workspaceOf } from "../conversations.js";
+import { draftsOf, ownConversation } from "../conversations.js";
 import { checkRoom, diskFull, measureRoom, type Room } from "../quota.js";
 import type { Setting } from "../service.js";
-import { checkAccess, partsOf, protectedFile, sizeOf } from "./files.js";
-import { atEntry, entryOf, unlessGone } from "./folder.js";
+import { filesOf, sizeOf } from "./files.js";
+import { entryOf, unlessGone } from "./folder.js";
+import { protectedFile } from "./paths.js";
 
 /** A file on its way into a conversation that is known to be the user's. */
 export interface Upload {
@@ -39,7 +40,7 @@ function addReceiving(user: string, bytes: number): number {
 
 /** The file that an upload replaces gives its room up. */
 async function roomFor(setting: Setting, { user, id, path }: Upload): Promise<Room> {
-  const [room, replaced = 0] = [await measureRoom(setting, user, id), await sizeOf(setting, id, path)];
+  const [room, replaced = 0] = await Promise.all([measureRoom(setting, user, id), sizeOf(setting, id, path)]);
   return { conversation: room.conversation + replaced, user: room.user + replaced, disk: room.disk };
 }
 
@@ -108,19 +109,11 @@ async function moveIn(setting: Setting, upload: Upload, draft: string, bytes: nu
   try {
     await ownConversation(setting, upload.user, id);
     // The workspace may have changed while the bytes came in.
-    checkAccess(setting, id, path, "write");
+    filesOf(setting, id).checkAccess(path, "write");
     const room = await roomFor(setting, upload);
     // The draft is on the disk already.
     checkSize(setting, bytes, { ...room, disk: Number.POSITIVE_INFINITY });
-    const root = workspaceOf(setting, id);
-    await mkdir(root, { recursive: true });
-    const move = async (place: Buffer): Promise<boolean> =>
-      !(upload.onlyIfNew && (await entryOf(place))) &&
-      rename(draft, place).then(
-        () => true,
-        (error: unknown) => (["EISDIR", "ENOENT"].includes(codeOf(error) ?? "") ? false : Promise.reject(error)),
-      );
-    if (await atEntry(root, partsOf(path), "create", move)) {
+    if (await filesOf(setting, id).moveIn(draft, path, upload.onlyIfNew === true)) {
       // The file is in, so a failure to count it is no failure of the upload.
       return void (await measureRoom(setting, upload.user, id).catch(setting.report));
     }
@@ -135,7 +128,7 @@ async function moveIn(setting: Setting, upload: Upload, draft: string, bytes: nu
 /** Stores all of a file or none of it, and gives its size. */
 export async function storeUpload(setting: Setting, upload: Upload): Promise<number> {
   const { user, id, path, declaredBytes = 0 } = upload;
-  checkAccess(setting, id, path, "write");
+  filesOf(setting, id).checkAccess(path, "write");
   const room = await roomFor(setting, upload);
   checkSize(setting, declaredBytes, room);
   const draft = join(draftsOf(setting, id), randomUUID());

@@ -23,6 +23,11 @@ async function openExactly(path: string): Promise<FileHandle | undefined> {
   return undefined;
 }
 
+/** The error that breaks a download off. */
+export function fileChanged(name: string): SkillhostError {
+  return new SkillhostError("file-changed", `${JSON.stringify(name)} changed while it was sent. Fetch it again.`);
+}
+
 /** RFC 6266: an ASCII name for old clients, and the exact one in UTF-8. */
 function attachment(name: string): string {
   const plain = name.replace(/[^ -~]|["\\%]/gu, "_");
@@ -51,13 +56,18 @@ export async function download(path: string, name: string): Promise<Response> {
         yield* stream;
         if (stream.bytesRead === size) return;
       }
-      throw new SkillhostError("file-changed", `${JSON.stringify(name)} changed while it was sent. Fetch it again.`);
+      throw fileChanged(name);
     } finally {
       await file?.close();
     }
   }
 
-  return new Response(size === 0 ? null : ReadableStream.from(content()), {
+  return attachmentResponse(name, size, content());
+}
+
+/** The answer that sends these bytes as a file, under the last part of `name`. */
+export function attachmentResponse(name: string, size: number, content: AsyncIterable<Uint8Array>): Response {
+  return new Response(size === 0 ? null : ReadableStream.from(content), {
     headers: {
       "content-type": getMimeType(name.toLowerCase()) ?? "application/octet-stream",
       "content-length": String(size),

@@ -1,14 +1,12 @@
 import { createRoute, type RouteConfig, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { SkillhostError } from "../../system/error.js";
-import type { Checkpoints } from "../../workspace/checkpoints/checkpoints.js";
-import { openWorkspace } from "../../workspace/workspace.js";
-import { inOrder, ownConversation, privateFolderOf, workspaceOf } from "../conversations.js";
-import { checkAccess, checkPresent, deleteFile, listFiles } from "../files/files.js";
+import { inOrder, ownConversation } from "../conversations.js";
+import { type ConversationFiles, filesOf } from "../files/files.js";
+import { notFound } from "../files/paths.js";
 import { storeUpload } from "../files/upload.js";
 import { measureRoom } from "../quota.js";
 import type { Service } from "../service.js";
-import { download } from "./download.js";
 import { type Env, failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
 import { fileListSchema, fileSchema, undoSchema } from "./schemas.js";
 
@@ -27,22 +25,13 @@ const turnNumber = z.coerce
   .min(1)
   .meta({ description: "Its place in the conversation's turns, from 1" });
 
-interface Whose {
-  readonly user: string;
-  readonly id: string;
-}
-
-function checkpointsOf(service: Service, { user, id }: Whose): Promise<Checkpoints> {
-  const tenant = { folder: privateFolderOf(service, id), owner: user };
-  return openWorkspace({ root: workspaceOf(service, id), conversationId: id, tenant }).checkpoints();
-}
-
-/** Where the copy of a file lies, as a turn left it. */
-async function copyAfterTurn(service: Service, whose: Whose, turn: string, path: string): Promise<string> {
+/** Sends a file as a turn left it. */
+async function sendAfterTurn(files: ConversationFiles, turn: string, path: string): Promise<Response> {
+  files.checkAccess(path, "read");
   const number = turnNumber.safeParse(turn).data;
   if (number === undefined) throw new SkillhostError("input-invalid", "turn: give a turn's number, from 1.");
-  const copy = (await checkpointsOf(service, whose)).copyAfter(number, path);
-  if (copy) return copy;
+  const digest = await files.digestAfter(number, path);
+  if (digest) return files.sendCopy(digest, path);
   const cause = "no turn up to that one wrote it, it was deleted, or its copy is not kept";
   throw new SkillhostError("file-not-found", `Turn ${number} left no ${JSON.stringify(path)}: ${cause}.`);
 }
@@ -84,7 +73,7 @@ export function fileRoutes(service: Service): Routes {
     }),
     async (context) => {
       const { id } = await ownConversation(service, context.var.user, context.req.valid("param").id);
-      return context.json(await listFiles(service, id), 200);
+      return context.json(await filesOf(service, id).list(), 200);
     },
   );
 
@@ -114,21 +103,18 @@ export function fileRoutes(service: Service): Routes {
       responses: { 200: { description: "Its bytes, as an attachment", content: bytes } },
     },
     async (context, id, path) => {
-      const place = checkAccess(service, id, path, "read");
-      const turn = context.req.query("turn");
-      if (turn !== undefined)
-        return download(await copyAfterTurn(service, { user: context.var.user, id }, turn, path), path);
-      await checkPresent(service, id, [path]);
-      return download(place, path);
+      const [files, turn] = [filesOf(service, id), context.req.query("turn")];
+      return turn === undefined ? files.send(path) : sendAfterTurn(files, turn, path);
     },
   );
 
   addFileRoute(
     { method: "delete", summary: "Delete a file or a folder", responses: { 204: { description: "It is gone" } } },
     async (context, id, path) => {
-      const checkpoints = await checkpointsOf(service, { user: context.var.user, id });
+      const files = filesOf(service, id);
+      const checkpoints = await files.history();
       await inOrder(id, async () => {
-        await deleteFile(service, id, path);
+        if (!(await files.remove(path, (work) => service.turns.whileIdle(id, work)))) throw notFound(path);
         await checkpoints.erase(path).catch(service.report);
       });
       // The file is gone, even if a full disk keeps us from recording that.
@@ -149,7 +135,7 @@ export function fileRoutes(service: Service): Routes {
     async (context) => {
       const { user } = context.var;
       const { id } = await ownConversation(service, user, context.req.valid("param").id);
-      const checkpoints = await checkpointsOf(service, { user, id });
+      const checkpoints = await filesOf(service, id).history();
       const result = await inOrder(id, async () => {
         // An undo is too long for this, which holds up other users. The checkpoints' own lock keeps a next turn waiting.
         await service.turns.whileIdle(id, async () => undefined);

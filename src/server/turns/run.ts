@@ -7,6 +7,7 @@ import type { ConversationUpdate, TurnStore } from "../../store/store.js";
 import type { Tenant } from "../../workspace/files/reach.js";
 import { privateFolderOf, workspaceOf } from "../conversations.js";
 import { clientEvent, failureOf } from "../failures.js";
+import { mayHaveFiles } from "../files/remote.js";
 import { optionsFor } from "../libraries.js";
 import { measureRoom, overLimitCheck, recordText } from "../quota.js";
 import type { Setting } from "../service.js";
@@ -111,6 +112,7 @@ export async function runTurn(own: Setting, job: TurnJob, { store, signal, send 
     };
   } finally {
     await recordText(setting, job.user, conversationId, textBytes).catch(setting.report);
-    if (hasActed) await measureRoom(setting, job.user, conversationId).catch(setting.report);
+    if (hasActed && mayHaveFiles(setting, conversationId))
+      await measureRoom(setting, job.user, conversationId).catch(setting.report);
   }
 }

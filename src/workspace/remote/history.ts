@@ -209,14 +209,13 @@ export class RemoteHistory implements TurnHistory {
     });
   }
 
-  /** Where the copy of a file lies, as the last turn that wrote it, up to the one of this number, left it. */
-  async copyAfter(view: View, turn: number, path: string): Promise<{ real: string; size: number } | undefined> {
+  /** The hash of a file's copy, as the last turn that wrote it, up to the one of this number, left it. */
+  async hashAfter(view: View, turn: number, path: string): Promise<string | undefined> {
     for (const record of (await this.read(view)).turns.toReversed()) {
       const number = Number.parseInt(record.turn, 10);
       if (number > turn || (record.isUndone && number < turn)) continue;
       const change = record.changes.findLast((one) => one.path === path);
-      const { hash, size = 0 } = change?.after ?? {};
-      if (change) return hash ? { real: posix.join(view.machine.state, "copies", hash), size } : undefined;
+      if (change) return change.after?.hash;
     }
     return undefined;
   }

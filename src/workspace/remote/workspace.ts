@@ -65,7 +65,6 @@ export class RemoteWorkspace implements Workspace {
   readonly isWide = false;
   readonly sandbox: SandboxTraits = { name: "remote", isolates: true, mapsPaths: true };
   readonly computer: RemoteComputer;
-  readonly #open: RemoteSandbox;
   readonly #options: Omit<WorkspaceOptions, "sandbox">;
   /** The look that each call's paths were found in. */
   readonly #views = new WeakMap<SkillReach["siblings"], View>();
@@ -82,7 +81,6 @@ export class RemoteWorkspace implements Workspace {
     this.conversationId = options.conversationId ?? randomUUID();
     this.tenant = options.tenant;
     this.computer = RemoteComputer.for(open, this.conversationId);
-    this.#open = open;
     this.#options = options;
   }
 
@@ -351,15 +349,5 @@ export class RemoteWorkspace implements Workspace {
     if (jobs.length === 0 || !latest) return [];
     await computer.within(latest, (link) => link.run(killScript(link.machine))).catch(() => undefined);
     return [...jobs];
-  }
-
-  /** Ends the processes of a conversation that is being deleted, and deletes its files and all that we keep there. */
-  async delete(): Promise<void> {
-    const empty = `chmod -R u+rwx . 2>/dev/null; rm -rf ./* ./.[!.]* ./..?* "$S"; printf '%s\\0' "$(ls -A)"`;
-    const left = await this.computer.connection.retrying(async (link) =>
-      (await link.run(`${killScript(link.machine)}\n${empty}`)).text(),
-    );
-    RemoteComputer.forget(this.#open, this.conversationId);
-    if (left !== "") throw new SkillhostError("sandbox-failed", "The sandbox refused to delete some of the files.");
   }
 }
