@@ -74,7 +74,9 @@ export function systemFolders(
     spellings(path, []),
   );
   const found = [...wanted]
-    .flatMap((path) => spellings(path, writable))
+    .map((path) => spellings(path, writable))
+    // Under `npm run`, a package that is linked by path is on the way to a program. It may hold the app, keys and all.
+    .flatMap((both) => (both.some((path) => isWithin(path, process.cwd())) ? [] : both))
     .filter((path) => !fixed.some((place) => isWithin(place, path)))
     .filter((path) => !personal.some((place) => isWithin(path, place)));
   return [...fixed, ...outermost(found)];

@@ -102,6 +102,18 @@ describe("the system folders", () => {
     expect(within(home, { PATH }).sort()).toEqual(["/.cargo/bin", "/.local/bin", "/.local/share/uv/python", "/bin"]);
   });
 
+  test("leave out a package that is linked by path and holds the running app", () => {
+    const top = folderWith({ "repo/cli.js": "", "repo/app/.env": "", "repo/app/node_modules/.bin/other": "" });
+    symlinkSync("../..", join(top, "repo/app/node_modules/tool"));
+    symlinkSync("../tool/cli.js", join(top, "repo/app/node_modules/.bin/tool"));
+    const cwd = vi.spyOn(process, "cwd").mockReturnValue(join(top, "repo/app"));
+    onTestFinished(() => cwd.mockRestore());
+    expect(within(top, { PATH: `${top}/repo/app/node_modules/.bin` }).sort()).toEqual([
+      "/repo/app/node_modules",
+      "/repo/cli.js",
+    ]);
+  });
+
   test("have a virtual environment and its base, unless a command could have written it", () => {
     const top = folderWith({ "base/bin/python3": "", "base/lib/a": "", "venv/bin/python": "", "venv/lib/a": "" });
     writeFiles(top, { "venv/pyvenv.cfg": `home = ${top}/base/bin\n` });
