@@ -110,7 +110,7 @@ export class LocalWorkspace implements Workspace, Place {
     return real === root ? { ...file, type: "folder" } : file;
   }
 
-  async write({ real }: WorkspaceFile, content: string): Promise<void> {
+  async write({ real }: WorkspaceFile, content: string | Uint8Array): Promise<void> {
     await writeExactly(real, content);
     if (isSecretFile(real)) adoptSecretFiles({ root: realPathOf(this.root), place: this }, (made) => made === real);
   }

@@ -121,7 +121,7 @@ export interface Workspace {
   /** A skill's file, unless it is hidden. */
   locateInSkill(reach: SkillReach, file: SkillFile): WorkspaceFile | Unreachable;
   /** Creates or replaces a file that was located for writing. */
-  write(file: WorkspaceFile, content: string): Promise<void>;
+  write(file: WorkspaceFile, content: string | Uint8Array): Promise<void>;
   /** Does `work` on a folder of the conversation's own, or on the one around a `SKILL.md`. Undefined if there is none. */
   withFolder<Result>(
     reach: SkillReach,

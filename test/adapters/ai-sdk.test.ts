@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
@@ -12,6 +12,7 @@ import { occurrences, read } from "../support/agents.js";
 import { folderWith, skillText } from "../support/folders.js";
 import { reportedUsage, startModelServer } from "../support/model-server.js";
 import { png } from "../support/pictures.js";
+import { attached } from "../support/use-chat.js";
 import { adapterContract } from "./contract.js";
 
 const modelAt = (baseURL, id = "m") => createOpenAICompatible({ name: "test", baseURL })(id);
@@ -28,6 +29,7 @@ const ways = {
 
 for (const [name, send] of Object.entries(ways)) {
   adapterContract(name, {
+    filePart: (filename, mediaType, data) => ({ type: "file", filename, mediaType, data }),
     start: ({ url, options }) => ({
       chat(library = options.library) {
         const open = (state) => withSkills({ ...options, library, state, instructions: "Be brief." });
@@ -278,4 +280,35 @@ test("a picture that went through a browser as JSON is a picture again", async (
   const outputs = model.requests.slice(1).map(({ prompt }) => prompt[2].content[0].output);
   expect(outputs[0].value[1]).toMatchObject({ type: "file", mediaType: "image/png" });
   expect(outputs[1]).toEqual(outputs[0]);
+});
+
+test("of the files that a browser attaches, the model sees a picture, and has the others by name", async () => {
+  const workspace = folderWith({ "a.csv": "MINE" });
+  const options = { library: await openLibrary({ dirs: [folderWith()] }), workspace };
+  const sheet = Buffer.from([0x50, 0x4b, 0, 255]);
+  const parts = [
+    attached("a.csv", "THEIRS"),
+    attached("b.xlsx", sheet, "application/octet-stream"),
+    attached("c.png", png(4, 4), "image/png"),
+    attached(".env", "KEY=1", "text/plain"),
+    attached("b.xlsx", sheet, "application/octet-stream"),
+  ];
+  const messages = await convertToModelMessages([{ role: "user", parts }]);
+  const before = JSON.stringify(messages);
+  const model = scriptedModel(() => "Done.");
+  await generateText({ model, messages, ...withSkills(options) });
+  const [picture, { text }, ...rest] = model.requests[0].prompt.at(-1).content;
+  expect([picture.mediaType, rest, JSON.stringify(messages)]).toEqual(["image/png", [], before]);
+  expect(text).toMatch(
+    /^\(In the workspace: "a-\w{8}.csv", "b.xlsx", "c.png", "b-\w{8}.xlsx"\)\n.*".env" could not be saved/,
+  );
+  expect([readFileSync(join(workspace, "a.csv"), "utf8"), readFileSync(join(workspace, "b.xlsx"))]).toEqual([
+    "MINE",
+    sheet,
+  ]);
+  expect(existsSync(join(workspace, ".env"))).toBe(false);
+
+  // A model that could not open a file gets it as before.
+  await generateText({ model, messages, ...withSkills({ ...options, canCallTools: false }) });
+  expect(model.requests[1].prompt.at(-1).content).toHaveLength(parts.length);
 });

@@ -15,7 +15,7 @@ import { picturesIn } from "../support/wire/rules.js";
 /** One conversation of a host. */
 export interface Chat {
   /** Takes a turn to its end, and returns the answer. */
-  say(text: string): Promise<string>;
+  say(content: string | object[]): Promise<string>;
   /** As after a restart: only the messages, through JSON, and if asked for the record. */
   restore(options: { record: boolean }): Promise<void> | void;
 }
@@ -23,6 +23,8 @@ export interface Chat {
 export interface Driver {
   /** What this adapter cannot do. The table in docs/adapters.md must say so. */
   cannot?: ("restore" | "bound tools" | "eviction" | "shortlist" | "refusals")[];
+  /** A part of a user's message for a file, if the framework has one. */
+  filePart?(filename: string, mediaType: string, base64: string): object;
   /**
    * One app, with the system prompt "Be brief." and a model at `url`. `options` are the adapter's; its `skillTools` are
    * `{ description, inputSchema: zod, execute }`, to be put in the framework's form.
@@ -63,7 +65,7 @@ function expectGrowth(requests) {
   }
 }
 
-export function adapterContract(name: string, { start, cannot = [] }: Driver) {
+export function adapterContract(name: string, { start, filePart, cannot = [] }: Driver) {
   async function hosted(script, more = {}, strict?: Strictness) {
     const server = await startModelServer(script, strict);
     onTestFinished(server.close);
@@ -92,6 +94,30 @@ export function adapterContract(name: string, { start, cannot = [] }: Driver) {
   }
 
   describe(`${name} keeps the adapters' contract:`, () => {
+    test.runIf(filePart).each([true, false])(
+      "an attached CSV lands in the workspace and replaces nothing, with the record: %s",
+      async (record) => {
+        const shell = (command) => ({ tool: "shell", input: { command } });
+        const script = [shell("cat 销售.csv; echo EDITED > 销售.csv"), "One.", shell("cat 销售*.csv"), "Two."];
+        const { host, requests, workspace } = await hosted(script);
+        const chat = await host.chat();
+        const withFile = (text, content) => [
+          { type: "text", text },
+          filePart("../销售.csv", "text/csv", btoa(content)),
+        ];
+        await chat.say(withFile("Sum this.", "Ann,10"));
+        expect(textOf(requests[0])).toMatch(/Sum this.*In the workspace: ..销售\.csv/);
+        expect(lastResult(requests[1])).toContain("Ann,10");
+        await chat.restore({ record });
+        await chat.say(withFile("And this.", "Bob,30"));
+        expect(textOf(requests[2])).toMatch(/And this.*销售-\w{8}\.csv/);
+        expect(readFileSync(join(workspace, "销售.csv"), "utf8")).toBe("EDITED\n");
+        expect(lastResult(requests[3])).toContain("Bob,30");
+        expect(textOf(requests[3])).not.toContain(btoa("Ann,10"));
+        expectGrowth(requests);
+      },
+    );
+
     test("the three levels, each only when it is asked for, with events", async () => {
       const { host, requests, workspace, events } = await hosted([read("report"), readTone, runTotal, "Done."]);
       expect(await (await host.chat()).say("Write the report.")).toBe("Done.");

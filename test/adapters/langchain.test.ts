@@ -92,6 +92,7 @@ describe.each(Object.entries(hosts))("%s", (name, build) => {
   });
 
   adapterContract(name, {
+    filePart: (filename, mimeType, data) => ({ type: "file", mimeType, data, metadata: { filename } }),
     start({ url, options }) {
       const libraries = [];
       const bound = options.skillTools?.report.look_up;

@@ -21,6 +21,7 @@ async function complete(url, skills, messages) {
 }
 
 adapterContract("the OpenAI client", {
+  filePart: (filename, type, data) => ({ type: "file", file: { filename, file_data: `data:${type};base64,${data}` } }),
   start: ({ url, options }) => ({
     chat(library = options.library) {
       let skills = withSkills({ ...options, library });

@@ -88,6 +88,8 @@ export const langChainMessages: MessageFormat<BaseMessage> = {
     return [{ kind: "text", text }, ...callsIn(message).map((call): MessagePart => ({ kind: "call", ...call }))];
   },
   note: (text: string): BaseMessage => new HumanMessage(text),
+  withContent: ({ id, name, additional_kwargs }, content) =>
+    new HumanMessage({ id, name, additional_kwargs, content: content as ContentBlock[] }),
   withResult(message: BaseMessage, _: string, text: string, { keepsFiles = false } = {}): BaseMessage {
     const files =
       keepsFiles && Array.isArray(message.content) ? message.content.filter(({ type }) => type !== "text") : [];

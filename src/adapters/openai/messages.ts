@@ -64,6 +64,7 @@ export const completionMessages: MessageFormat<CompletionMessage> = {
     return [{ kind: "text", text }, ...calls];
   },
   note: (content: string): CompletionMessage => ({ role: "user", content }),
+  withContent: (message, content) => ({ ...message, content: content as CompletionMessage["content"] }),
   withResult: ({ pictures: _gone, ...message }: CompletionMessage, _: string, content: string): CompletionMessage => ({
     ...message,
     content,

@@ -14,6 +14,7 @@ import { enterPiece, openLedger } from "../skills/ledger.js";
 import { findSkill, loadByNote } from "../skills/loading.js";
 import { noticesNote, undoneNote } from "../wording/computer.js";
 import { alreadyInForce } from "../wording/skills.js";
+import { saveAttached } from "./attached-files.js";
 import { type BoundTools, boundNow } from "./bound-tools.js";
 import { corrected } from "./correction.js";
 import { followEdits, restoreTiers } from "./edits.js";
@@ -131,7 +132,7 @@ export async function prepareMessages<Message>(
   beside: Omit<Draft, "history">,
 ): Promise<{ messages: Message[]; boundTools: BoundTools }> {
   const { state } = session;
-  const messages = fitHistory(session, given, format);
+  const messages = fitHistory(session, await saveAttached(session, given, format), format);
   const history = readHistory(messages, format);
   session.turn = session.options.within?.turn ?? turnKey(history);
   expectSandbox(session, history);

@@ -22,6 +22,8 @@ export interface MessageFormat<Message> {
   parts(message: Message): MessagePart[];
   /** A user message that holds one of our notes. */
   note(text: string): Message;
+  /** @internal A copy of a user's message with other parts. With it, files in the message's `content` reach the workspace. */
+  withContent?(message: Message, content: readonly object[]): Message;
   /** A copy of a message in which the result of one call is this text, with no pictures unless `keepsFiles`. */
   withResult(message: Message, callId: string, text: string, options?: { keepsFiles?: boolean }): Message;
 }

@@ -82,6 +82,7 @@ export const modelMessages: MessageFormat<ChatMessage> = {
     return parts.filter((part) => !part.type.startsWith("tool-approval")).map((part) => partOf(part, role));
   },
   note: (text: string): ChatMessage => ({ role: "user", content: text }),
+  withContent: (message, content) => ({ ...message, content: content as ContentPart[] }),
   withResult(message: ChatMessage, callId: string, value: string, { keepsFiles = false } = {}): ChatMessage {
     if (typeof message.content === "string") return message;
     const isIt = (part: ContentPart): boolean => part.type === "tool-result" && part.toolCallId === callId;

@@ -56,6 +56,7 @@ const fields: Record<keyof ConversationState, Check> = {
   stubs: optional(listOf(shape({ at: anchor, text }))),
   compacted: optional(shape({ before: anchor, summary: text, notes })),
   evicting: optional(texts),
+  attachments: optional(pairs),
   skillFiles: optional(pairs),
   tiers: optional(shape({ hot: texts, released: texts })),
   revisions: optional(pairs),

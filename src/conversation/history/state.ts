@@ -55,6 +55,8 @@ export interface ConversationState {
   evicting?: string[];
   /** @internal The calls that read a skill's file without naming the skill. */
   skillFiles?: [callId: string, skill: string][];
+  /** @internal The files in the user's messages, by a digest, and where each was saved. Nowhere, if that is empty. */
+  attachments?: [digest: string, path: string][];
   /** @internal The skills in and out of force, in case the messages that say so are summarised away. */
   tiers?: { hot: string[]; released: string[] };
   /** @internal The version of each body in the context, for a call that comes before any `prepare`. */

@@ -15,3 +15,8 @@ export function splitAttachments(text: string): { message: string; names: string
     ? { message, names }
     : { message: text, names: [] };
 }
+
+/** Stands for a file of a user's message that could not be put in the workspace. */
+export function attachmentUnsaved(name: string): string {
+  return `(The attached file ${JSON.stringify(name)} could not be saved in the workspace. Tell the user.)`;
+}

@@ -2,7 +2,7 @@
 // only. Taking it apart puts the files in the workspace, and leaves words that are the same when they come back.
 import { hash } from "node:crypto";
 import { foundPassages, type Passage } from "../../conversation/wording/chat-clients.js";
-import type { Attachment } from "../files/attachments.js";
+import type { Attachment } from "../../workspace/files/attachment.js";
 import type { Part } from "./request.js";
 
 /** An attachment as it came. With no `data`, the front end only named it. */

@@ -63,8 +63,10 @@ class ListTails {
   }
 
   push(chunk: Buffer): void {
+    // Most chunks lie wholly within an attachment.
+    const isPlain = this.#isInString && !this.#isEscaped && !chunk.includes('"') && !chunk.includes("\\");
     let start = 0;
-    for (let at = 0; at < chunk.length; at++) {
+    for (let at = isPlain ? chunk.length : 0; at < chunk.length; at++) {
       const byte = chunk[at];
       if (this.#isInString) {
         this.#isInString = this.#isEscaped || byte !== quote;

@@ -202,7 +202,7 @@ export class RemoteWorkspace implements Workspace {
     return isSecret ? { kind: "guarded", guard: "secret" } : hostFile(real);
   }
 
-  async write(file: WorkspaceFile, content: string): Promise<void> {
+  async write(file: WorkspaceFile, content: string | Uint8Array): Promise<void> {
     const { view, probe } = this.#found.get(file) as { view: View; probe: Probe };
     const mode = probe.kind === "file" ? probe.mode : undefined;
     await this.computer.change(view, (link) => this.computer.writing(link, probe.real, Buffer.from(content), mode));
