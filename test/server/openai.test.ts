@@ -161,7 +161,9 @@ describe("approvals", () => {
   ])("the answer asks, and after the reply %j the call has run: %s", async (reply, hasRun) => {
     const { say, workspaces } = await open([["Saving.", write("a.txt")], "Over"], asking);
     const asked = await say([], "Save it");
-    expect(asked.text).toMatch(/^Saving\.\n\nThis needs your approval.*\n\n {4}write a\.txt\n\nReply "approve"/);
+    expect(asked.text).toMatch(
+      /^Saving\.\n\nThis needs your approval.*\n\n```text\nwrite a\.txt\n```\n\nReply "approve"/,
+    );
     expect(await say(asked.history, reply)).toMatchObject({ id: asked.id, text: expect.stringMatching(/^Over/) });
     expect(existsSync(`${workspaces}/${asked.id}/a.txt`)).toBe(hasRun);
   });

@@ -10,6 +10,7 @@ import { measureUsage } from "../../src/server/usage.js";
 import { readSizes } from "../../src/store/sizes.js";
 import { scriptedModel } from "../../src/testing/index.js";
 import { folderWith } from "../support/folders.js";
+import { assistant, chatService, user } from "../support/front-ends.js";
 import { png } from "../support/pictures.js";
 import { needsPostgres, newDatabase, queryAt } from "../support/postgres.js";
 
@@ -47,6 +48,17 @@ describe.each([
     expect(await store.sql((tables) => readSizes(tables, "ann", answered.id))).toMatchObject({ fileBytes: 8 });
     const agent = createSkillAgent({ ...setting.options, workspace: folderWith() });
     expect((await agent.run({ resume: true }, { conversationId: cutOff.id, owner: "ann" })).answer).toBe("Finished.");
+  });
+
+  test("keeps a chat on /v1, and the link in its answer", async () => {
+    const store = await restore(readFileSync(`test/fixtures/formats/0.2.0/chat-${name}`, "utf8"));
+    onTestFinished(() => store.close());
+    const [{ id }] = await store.list();
+    const { say, send } = await chatService({ store, workspaces: folderWith({ [`${id}/a.txt`]: "in a.txt" }) });
+    const { key } = await store.sql((tables) => tables.selectFrom("file_links").select("key").executeTakeFirst());
+    expect(await (await send(`/links/a.txt?key=${key}`)).text()).toBe("in a.txt");
+    const answer = `Done.\n\n- [a.txt](https://skills.example/links/a.txt?key=${key})`;
+    expect(await say([user("write a.txt"), assistant(answer)], "more")).toMatchObject({ id, text: "Re: more" });
   });
 
   test("keeps a conversation's pictures, and which of them have left its window", async () => {

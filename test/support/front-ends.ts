@@ -14,8 +14,10 @@ const task = (words, chat) => user(`### Task:\n${words}\n### Chat History:\n<cha
 
 export const openWebUi = {
   tools: [{ type: "function", function: { name: "get_current_timestamp", parameters: { type: "object" } } }],
-  attached: (name) =>
-    `<attached_files>\n<file type="file" id="7f3a" url="7f3a" content_type="text/csv" name="${name}"/>\n</attached_files>\n\n`,
+  attached: (types) =>
+    `<attached_files>\n${Object.entries(types)
+      .map(([name, type]) => `<file type="file" id="7f3a" url="7f3a" content_type="${type}" name="${name}"/>\n`)
+      .join("")}</attached_files>\n\n`,
   /** Only the latest message has this. */
   passages: (name, ...found) =>
     `### Task:\nAnswer from the context, and cite each <source id="1">.\n\n<context>\n${found

@@ -138,7 +138,8 @@ export async function answer(service: Service, asked: Asked): Promise<Reply> {
         const { turn, content } = piece;
         // A turn that has been replaced since has no number, and its files may be another's by now.
         const files = job.replay && !entry ? [] : turn.files;
-        const { links, unlinked } = await linkFiles(service, { id, files, base: asked.linkBase, turn: entry?.turn });
+        const number = entry === thread?.entries.at(-1) ? undefined : entry?.turn;
+        const { links, unlinked } = await linkFiles(service, { id, files, base: asked.linkBase, turn: number });
         const text = appendix(content, fileList(links, unlinked), turn);
         sent = content + text;
         await note("answered", links.length);

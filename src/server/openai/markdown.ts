@@ -12,34 +12,40 @@ const linkKeys = /(\/links\/[^\s/?]{1,800})\?key=[\w-]{32}/g;
 export const filesLostNotice =
   "*The server could not be sure which chat this is, or no longer has it, so the files of earlier messages are not here. Attach again any that you need.*";
 
-/** Text that Markdown shows as it is. Backslashes will not do: front ends read `\(` and `\[` as the start of a formula. */
-function escaped(text: string): string {
-  return text
-    .replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, "\uFFFD")
-    .replace(/[\\`*[\]<>&~$|]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, (mark) => `&#${mark.codePointAt(0)};`);
+/** What Markdown, or a front end's formulas and mentions, could take for markup. */
+const markup = /[\\`*[\]<>&~$|@#{}]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|:\/\/|www\./gu;
+
+/**
+ * Text that every front end shows as it is. Only code will do: they read `\[` as the start of a formula, and Open WebUI
+ * decodes no entities.
+ */
+function literal(text: string): string {
+  const line = text.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}`]/gu, "\uFFFD");
+  return line.search(markup) < 0 ? line : `\`${line}\``;
 }
 
 export function leftOutNotice(cause: string): string {
-  return `*An attachment was left out. ${escaped(cause)}*`;
+  return `An attachment was left out. ${literal(cause)}`;
 }
 
-/** The indent keeps Markdown in a command as text. */
+/** A fence keeps Markdown in a command as text. Open WebUI ignores an indent. */
 export function approvalNotice({ id, conversationId, summary, concerns }: Approval): string {
-  const lines = [summary, ...concerns.map(({ message }) => message)].join("\n").split(/\r\n?|\n/);
+  const text = [summary, ...concerns.map(({ message }) => message)].join("\n\n");
+  const fence = "`".repeat((text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length + 1), 3));
   return [
     approvalOpening,
-    lines.map((line) => `    ${line}`).join("\n"),
+    `${fence}text\n${text}\n${fence}`,
     `Reply "approve" or "deny", or answer at \`POST /conversations/${conversationId}/approvals/${id}\`.`,
   ].join("\n\n");
 }
 
 /** The pictures among a turn's files, and then a link to each file. */
 export function fileList(links: readonly FileLink[], unlinked: number): string {
-  const link = ({ path, url }: FileLink): string => `[${escaped(path)}](${url})`;
   const pictures = links.filter(({ mediaType }) => pictureTypes.test(mediaType)).slice(0, mostPictures);
-  const lines = links.map((file) => `- ${link(file)}`);
+  const lines = links.map(({ path, url }) => `- [${literal(path)}](${url})`);
   if (unlinked > 0) lines.push(`- ${unlinked} ${links.length > 0 ? "more " : ""}in the workspace, with no link`);
-  return [...pictures.map((file) => `!${link(file)}`), lines.join("\n")].join("\n\n");
+  const shown = pictures.map(({ path, url }) => `![${literal(path).replace(markup, "")}](${url})`);
+  return [...shown, lines.join("\n")].join("\n\n");
 }
 
 /** What closes a block of code that the model left open, in which no link would work. */

@@ -1,19 +1,18 @@
 import { createRoute, z } from "@hono/zod-openapi";
-import type { Context, MiddlewareHandler } from "hono";
-import { codeOf, SkillhostError } from "../../system/error.js";
+import type { Context } from "hono";
+import { SkillhostError } from "../../system/error.js";
 import { failureResponse } from "../failures.js";
-import type { Limits } from "../options.js";
 import { begun, eventStream, type ServerEvent } from "../routes/event-stream.js";
-import { jsonBody } from "../routes/json-body.js";
 import { linkBase } from "../routes/links.js";
 import { type Env, json, jsonRequest, keyedHeaders, newRoutes, type Routes } from "../routes/routes.js";
 import type { Service } from "../service.js";
 import { keyHeader, parseKey } from "../turns/idempotency.js";
 import { answer, type Ending, type Reply } from "./answer.js";
+import { chatBody, checkChat } from "./body.js";
 import { chunksOf, completionOf, completionSchema, modelName, unixTime } from "./completion.js";
 import { conversationHeader, errorSchema } from "./errors.js";
 import type { Speaker } from "./recognition.js";
-import { type Chat, type CompletionRequest, chatOf, requestSchema } from "./request.js";
+import { type CompletionRequest, chatOf, requestSchema } from "./request.js";
 import { asCompletionRequest, responseEvents, responseOf, responseRequestSchema, responseSchema } from "./responses.js";
 import { sideRequestIn, sideRequests } from "./side-requests.js";
 
@@ -32,38 +31,6 @@ function checkModel(name: string): void {
   if (name === modelName) return;
   const message = `There is no model ${JSON.stringify(name.slice(0, 80))} here. Use "${modelName}".`;
   throw new SkillhostError("model-unknown", message);
-}
-
-/** Clients send every picture of a chat again with each request, so the body has room for one upload in base64. */
-function chatBody(limits: Limits): MiddlewareHandler {
-  const maxBodyBytes = limits.maxBodyBytes + Math.ceil((limits.maxUploadBytes * 4) / 3);
-  const read = jsonBody({ ...limits, maxBodyBytes });
-  return (context, next) =>
-    read(context, next).catch((error: unknown) => {
-      if (codeOf(error) !== "body-too-large") throw error;
-      const message = `This chat, with its files, is over the limit of ${limits.maxUploadBytes} bytes (maxUploadBytes). Delete a message that has large files, or start a new chat.`;
-      throw new SkillhostError("body-too-large", message);
-    });
-}
-
-function checkChat(
-  { maxBodyBytes }: Limits,
-  { instructions = "", history, question }: Chat,
-  body: CompletionRequest,
-): void {
-  if ((body.response_format?.type ?? "text") !== "text") {
-    const message = "response_format.type: only text is supported. Ask for the format in the message";
-    throw new SkillhostError("input-invalid", message);
-  }
-  const messages = [...history.flatMap((exchange) => exchange.question), ...question];
-  const texts = [
-    instructions,
-    ...history.map((exchange) => exchange.answer),
-    ...messages.map((one) => one.words + one.context),
-  ];
-  if (texts.reduce((bytes, text) => bytes + Buffer.byteLength(text), 0) <= maxBodyBytes) return;
-  const message = `This chat's text is over the limit of ${maxBodyBytes} bytes (maxBodyBytes). Attach long texts as files, or start a new chat.`;
-  throw new SkillhostError("body-too-large", message);
 }
 
 /** A front end may serve many people with one token, and say which of them this is. */
@@ -94,7 +61,11 @@ export function openaiRoutes(service: Service): Routes {
     const side = sideRequestIn(body);
     if (side) return askAside(side, context.var.user, request.signal);
     const chat = chatOf(body);
-    checkChat(service.limits, chat, body);
+    checkChat(service.limits, chat);
+    if ((body.response_format?.type ?? "text") !== "text") {
+      const message = "response_format.type: only text is supported. Ask for the format in the message";
+      throw new SkillhostError("input-invalid", message);
+    }
     return answer(service, {
       chat,
       conversationId,

@@ -108,13 +108,13 @@ class Intake {
   }
 
   async #save({ name, mediaType, data, source }: SentFile): Promise<string | undefined> {
+    if (++this.#tried > mostFiles) {
+      throw new SkillhostError("input-invalid", `One request can bring ${mostFiles} files. Send more in a zip.`);
+    }
     if (data === undefined && source) return undefined;
     if (data === undefined) {
       const message = `${JSON.stringify(name?.slice(0, 80))} came without its content. Send the file itself.`;
       throw new SkillhostError("input-invalid", message);
-    }
-    if (++this.#tried > mostFiles) {
-      throw new SkillhostError("input-invalid", `One request can bring ${mostFiles} files. Send more in a zip.`);
     }
     return saveAttachment(this.#service, this.#whose, { name, mediaType, data });
   }

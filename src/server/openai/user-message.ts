@@ -27,6 +27,8 @@ interface Draft {
   context: string[];
   files: SentFile[];
   attached: string[];
+  /** For the pictures that follow, which have none of their own. */
+  pictureNames: string[];
 }
 
 /** Passages that are longer go only to the workspace. Open WebUI can send a whole document with every message. */
@@ -50,7 +52,7 @@ function elementsIn(text: string, name: string): { attributes: Record<string, st
     .split(opening)
     .slice(1)
     .map((piece) => {
-      const tag = /^(?: [\w-]+="[^"\n]*")*[^>\n]*>/.exec(piece.slice(0, 4096))?.[0] ?? "";
+      const tag = piece.slice(0, piece.indexOf(">", piece.search(/"\/?>/)) + 1);
       const pairs = [...tag.matchAll(/ ([\w-]+)="([^"]*)"/g)].map(([, key, value]) => [key, value]);
       const end = Math.max(tag.length, piece.lastIndexOf(`</${name}>`));
       return { attributes: Object.fromEntries(pairs), body: piece.slice(tag.length, end) };
@@ -78,9 +80,10 @@ export function splitPassages(text: string): { passages: Passage[]; rest: string
 function readOpenWebUi(text: string, draft: Draft): string {
   const { passages = [], rest = text } = splitPassages(text) ?? {};
   const [list = "", tags = ""] = /^<attached_files>\n((?:<file .*\n){1,1000})<\/attached_files>/.exec(rest) ?? [];
-  const names = elementsIn(tags, "file").flatMap(({ attributes: { type, content_type: mediaType, name } }) =>
-    name && type === "file" && !mediaType?.startsWith("image/") ? name : [],
-  );
+  const names: string[] = [];
+  for (const { type, content_type: mediaType, name } of elementsIn(tags, "file").map(({ attributes }) => attributes)) {
+    if (name && type === "file") (mediaType?.startsWith("image/") ? draft.pictureNames : names).push(name);
+  }
   const texts = new Map(names.map((name): [string, string[]] => [name, []]));
   const isLong = passages.reduce((length, passage) => length + passage.text.length, 0) > longestPassages;
   for (const passage of passages) {
@@ -122,9 +125,9 @@ function readCherryStudio(text: string): SentFile | undefined {
   return documentName.test(name) ? textFile(name, content, true) : { name, data: Buffer.from(`${content}\n`) };
 }
 
-function fileIn({ type, image_url: image, video_url: video, file, input_audio: audio }: Part): SentFile {
+function fileIn({ type, image_url: image, video_url: video, file, input_audio: audio }: Part, draft: Draft): SentFile {
   const link = image ?? video;
-  if (link !== undefined) return { data: typeof link === "string" ? link : link.url };
+  if (link !== undefined) return { name: draft.pictureNames.shift(), data: typeof link === "string" ? link : link.url };
   if (audio) return { name: `audio.${audio.format}`, data: Buffer.from(audio.data, "base64") };
   const data = file?.file_data ?? undefined;
   // The protocol says base64, and clients send a data: URL.
@@ -134,13 +137,13 @@ function fileIn({ type, image_url: image, video_url: video, file, input_audio: a
 
 /** Reads a message's parts, whichever front end wrote them. */
 export function readUserMessage(parts: readonly Part[]): UserMessage {
-  const draft: Draft = { context: [], files: [], attached: [] };
+  const draft: Draft = { context: [], files: [], attached: [], pictureNames: [] };
   const words: string[] = [];
   for (const part of parts) {
     const text = part.type === "text" ? (part.text ?? "") : undefined;
     const own = text === undefined ? "" : readLobeChat(readOpenWebUi(text, draft), draft);
     const mayBeFile = words.some(Boolean) && own === text;
-    const file = text === undefined ? fileIn(part) : mayBeFile ? readCherryStudio(text) : undefined;
+    const file = text === undefined ? fileIn(part, draft) : mayBeFile ? readCherryStudio(text) : undefined;
     if (!file) words.push(own);
     else {
       draft.files.push(file);
@@ -151,7 +154,8 @@ export function readUserMessage(parts: readonly Part[]): UserMessage {
   }
   return {
     words: words.join("\n").trim(),
-    context: draft.context.filter(Boolean).join("\n\n"),
+    // Open WebUI puts its passages before each part.
+    context: [...new Set(draft.context)].filter(Boolean).join("\n\n"),
     files: draft.files,
     attached: draft.attached.join(),
   };
