@@ -34,10 +34,7 @@ export function tracedFiles(): string[] {
     // The launcher for macOS, but not its 15 MB package: output that runs within the project finds the project's.
     join(__dirname, "../../dist/sandbox/runtime"),
     join(__dirname, "../../dist/system/error.js"),
-    // The picture decoder's packages, whether they were installed beside ours or within it.
-    join(__dirname, "../../../clawpdf"),
-    join(__dirname, "../../../image-size"),
-    join(__dirname, "../../../@silvia-odwyer/photon-node"),
+    // The picture decoder's packages. They are bundleDependencies, since pnpm's links to them would be left behind.
     join(__dirname, "../../node_modules/clawpdf"),
     join(__dirname, "../../node_modules/image-size"),
     join(__dirname, "../../node_modules/@silvia-odwyer/photon-node"),
