@@ -7,6 +7,7 @@ import type { StreamPart } from "../../agent/stream.js";
 import type { AgentEvent } from "../../agent/turn.js";
 import type { Approval } from "../../conversation/calls/approval.js";
 import { argument } from "../../conversation/skills/ledger.js";
+import { isAboutGrant } from "../../workspace/grants/concern.js";
 import type { FileLink } from "../files/links.js";
 import type { PastTurn } from "../transcript.js";
 import type { Redactor } from "./redaction.js";
@@ -192,7 +193,10 @@ export class MessageWriter {
   /** The summary is whole, since it is what the user agrees to. */
   *#ask(step: Step, { id, tool, summary: raw, concerns }: Approval): Generator<Chunk> {
     const summary = this.#redactor.whole(raw);
-    const reasons = concerns.map(({ message }) => this.#redactor.whole(message));
+    // No yes of a service's user gives a grant, and the words for one may name the operator's folders and keys.
+    const reasons = concerns
+      .filter((concern) => !isAboutGrant(concern))
+      .map(({ message }) => this.#redactor.whole(message));
     if (reasons.length === 0) reasons.push("This app asks before it does this.");
     step.approval = { id };
     yield* this.#show(step, tool, summary);

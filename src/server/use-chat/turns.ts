@@ -167,7 +167,7 @@ async function* chunksOf(
     } else {
       const { status, answer, approval, files: changes } = part;
       // A worker that died may have stored the answer, but not its parts.
-      if (status === "done" && !writer.hasAnswered) yield* writer.add(textDelta(answer));
+      if (["done", "failed"].includes(status) && !writer.hasAnswered) yield* writer.add(textDelta(answer));
       yield* writer.end(await endingOf(chat, { status, waiting: approval?.id, changes, number: turn?.number ?? 1 }));
     }
   }
