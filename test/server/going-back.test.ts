@@ -61,3 +61,16 @@ describe.each(sqlStores)("replacing turns on %s", (_name, newStore) => {
     expect((await read()).turns.map(({ answer }) => answer)).toEqual(["Fine.", "More."]);
   });
 });
+
+test("an edit that is too long for the model leaves the earlier turns, each with its own events", async () => {
+  const { post, get } = await serviceWith(skills, () => "Done.", { contextWindow: 8000 });
+  const { conversationId } = (await post("/chat", { question: "/poems First" })).body;
+  await post("/chat", { question: "Second", conversationId });
+  const refused = await post("/chat", { question: "long ".repeat(20_000), conversationId, replaceFrom: 2 });
+  expect(refused.body.error.code).toBe("context-overflow");
+  await post("/chat", { question: "Short", conversationId, replaceFrom: 2 });
+  expect((await get(`/conversations/${conversationId}`)).body.turns).toMatchObject([
+    { question: "/poems First", skills: ["poems"] },
+    { question: "Short", status: "done", skills: [] },
+  ]);
+});

@@ -13,6 +13,7 @@ import { scriptedModel } from "../../src/testing/index.js";
 import { textOf } from "../support/agents.js";
 import { folderWith } from "../support/folders.js";
 import { serviceWith } from "../support/server.js";
+import { justBash } from "../support/sessions.js";
 import { sqlStores } from "../support/stores.js";
 import { attached, Chat, chatServer } from "../support/use-chat.js";
 import { write } from "../workspace/checkpoints/setting.js";
@@ -202,6 +203,19 @@ describe.each(setups)("useChat on %s", (_name, newStore, setup) => {
     expect(chat.error.message).toMatch(/^There is no conversation "chat 1"/);
     expect((await reload({ user: "bob" })).lines).toEqual(["Bob's", "Hello."]);
   });
+});
+
+test("with a remote sandbox, an attachment goes there and a regenerated turn's file comes back", async () => {
+  const session = await justBash();
+  const script = [shell("cat a.csv a.csv > b.csv"), "Done.", shell("cat a.csv > b.csv"), "Again."];
+  const { open, reload, origin } = await chatServer({}, script, { sandbox: () => session });
+  const chat = open();
+  const lastFile = async () => (await fetch(origin + chat.lastMessage.parts.at(-1).url)).text();
+  await chat.sendMessage({ text: "Double it", files: [attached("a.csv", "1")] });
+  expect(await lastFile()).toBe("11");
+  await chat.regenerate();
+  expect(await lastFile()).toBe("1");
+  expect((await reload()).lines).toEqual(chat.lines);
 });
 
 test("a picture is seen, and a message may be files alone", async () => {
