@@ -27,9 +27,9 @@ test("an allowed origin passes its preflight with no token, and can read a refus
   expect(seen(await from("https://other.example", "POST"))).toEqual([403, null]);
 });
 
-test("with a token, every route is closed but /healthz and the console's files", async () => {
+test("with a token, every route is closed but /healthz, links to files and the console's files", async () => {
   const { app, send } = await serviceWith({}, [], { token });
-  const isOpen = /^\/(healthz|index\.html|favicon\.\w+|assets\/.*)?$/;
+  const isOpen = /^\/(healthz|index\.html|favicon\.\w+|assets\/.*|links\/:name)?$/;
   const closed = app.routes.filter(({ method, path }) => method !== "ALL" && !(method === "GET" && isOpen.test(path)));
   expect(closed.map(({ path }) => path)).toContain("/chat");
   for (const { method, path } of closed) {
