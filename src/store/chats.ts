@@ -75,6 +75,19 @@ export async function hadFiles(database: Database, digest: string, count: number
   return (await select.where("files", ">", count).limit(1).executeTakeFirst()) !== undefined;
 }
 
+/** Some of the conversations that have this mark, and files in their workspaces now. */
+export async function withFiles(database: Database, digest: string): Promise<string[]> {
+  const rows = await database
+    .selectFrom("chat_marks")
+    .innerJoin("conversation_sizes", "conversation_sizes.conversation_id", "chat_marks.conversation_id")
+    .select("chat_marks.conversation_id")
+    .where("digest", "=", digest)
+    .where("file_bytes", ">", 0)
+    .limit(8)
+    .execute();
+  return rows.map((row) => row.conversation_id);
+}
+
 /** For tables that are apart from their store, where no foreign key does this. It takes the links too. */
 export async function forgetChat(database: Database, id: string): Promise<void> {
   for (const table of ["chats", "chat_marks", "file_links"] as const) {

@@ -159,6 +159,15 @@ describe("people behind one token", () => {
     expect(await say(anew.history, "again")).toMatchObject({ id: anew.id, text: "Re: again" });
   });
 
+  test("a twin is told of missing files if one of the two was given some, and not of what the other made later", async () => {
+    const { say, send } = await chatService();
+    const [ann] = [await say([], "hi"), await say([], "hi")];
+    await send(`/conversations/${ann.id}/files/a.txt`, { method: "PUT", body: "a" });
+    expect((await say(ann.history, "more")).text).toContain(lost);
+    await say((await say([], "hey")).history, "write a.txt");
+    expect((await say((await say([], "hey")).history, "more")).text).toBe("Re: more");
+  });
+
   test("after a regeneration that could be a guess, the earlier answer no longer leads there", async () => {
     let count = 0;
     const { say } = await chatService({}, () => (count++ === 0 ? "Hello" : long(long(`Take ${count}`))));

@@ -1,6 +1,6 @@
 // Finds the conversation that a client's history came from, and keeps each conversation's record of its chat.
 import { setTimeout as sleep } from "node:timers/promises";
-import { addMarks, findMarks, hadFiles, readChat, writeChat } from "../../store/chats.js";
+import { addMarks, findMarks, hadFiles, readChat, withFiles, writeChat } from "../../store/chats.js";
 import type { StoredConversation } from "../../store/store.js";
 import { SkillhostError } from "../../system/error.js";
 import type { Service } from "../service.js";
@@ -117,7 +117,11 @@ export async function hasLostFiles(service: Service, speaker: Speaker, { history
   const files = history.flatMap(({ question }) => question.flatMap((message) => message.files));
   const mark = history.slice(-1).flatMap((exchange) => marksOf(speaker, exchange))[0];
   const sent = files.filter(({ data }) => data).length;
-  return mark !== undefined && service.tables((database) => hadFiles(database, mark.digest, sent));
+  if (!mark) return false;
+  if (await service.tables((database) => hadFiles(database, mark.digest, sent))) return true;
+  // Files that no message has shown, such as those uploaded through another route.
+  const ids = await service.tables((database) => withFiles(database, mark.digest));
+  return (await Promise.all(ids.map((id) => readThread(service, id)))).some((thread) => thread.files === 0);
 }
 
 /** How a request's turn ended, for its client. */
