@@ -23,6 +23,7 @@ import {
   user,
 } from "../support/front-ends.js";
 import { png } from "../support/pictures.js";
+import { justBash } from "../support/sessions.js";
 
 const csv = "seller,amount\nAnn,10\nBob,30";
 const file = (filename, content) => ({ type: "file", file: { filename, file_data: dataUrl("text/csv", content) } });
@@ -149,6 +150,17 @@ describe("files going out", () => {
     await say((await say(first.history, "Second")).history, "Third");
     const [link] = linksIn((await say(first.history, "Edited")).text);
     expect(await (await fetch(link)).text()).toBe("two");
+  });
+
+  test("on a remote sandbox, attachments arrive there, and each answer keeps its link through a regeneration", async () => {
+    const session = await justBash();
+    const copy = (command) => [{ tool: "shell", input: { command } }, "Done."];
+    const script = [...copy("cp a.csv b.csv"), ...copy("echo two > b.csv"), ...copy("echo two > b.csv")];
+    const { say } = await chatService({ sandbox: () => session }, script);
+    const first = await say([], [text("Copy it"), file("a.csv", csv)]);
+    const answers = [first, await say(first.history, "Change it"), await say(first.history, "Change it")];
+    const contents = answers.map(async (answer) => (await fetch(linksIn(answer.text)[0])).text());
+    expect(await Promise.all(contents)).toEqual([csv, "two\n", "two\n"]);
   });
 
   test("links have the app's prefix or publicUrl, and a repeated request gets the same ones", async () => {

@@ -139,7 +139,9 @@ export async function answer(service: Service, asked: Asked): Promise<Reply> {
         // A turn that has been replaced since has no number, and its files may be another's by now.
         const files = job.replay && !entry ? [] : turn.files;
         const number = entry === thread?.entries.at(-1) ? undefined : entry?.turn;
-        const { links, unlinked } = await linkFiles(service, { id, files, base: asked.linkBase, turn: number });
+        const linking = linkFiles(service, { id, files, base: asked.linkBase, turn: number });
+        // The turn has ended well, and to fail now would have the client take it again.
+        const { links = [], unlinked = files.length } = (await linking.catch(service.report)) ?? {};
         const text = appendix(content, fileList(links, unlinked), turn);
         sent = content + text;
         await note("answered", links.length);
