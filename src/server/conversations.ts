@@ -2,10 +2,11 @@ import { randomUUID } from "node:crypto";
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import type { ModelMessage } from "ai";
+import type { AgentEvent } from "../agent/turn.js";
 import { forgetChat } from "../store/chats.js";
 import { emptyKeys } from "../store/keys.js";
 import { forgetSize } from "../store/sizes.js";
-import type { ConversationSummary, Store } from "../store/store.js";
+import type { ConversationSummary, Store, StoredConversation } from "../store/store.js";
 import { codeOf, SkillhostError } from "../system/error.js";
 import { Queues } from "../system/queue.js";
 import { Computer } from "../workspace/computer.js";
@@ -59,6 +60,22 @@ export async function ownConversation({ store }: Setting, user: string, id: stri
   const found = ourIds.test(id) ? await store.summary(id) : undefined;
   if (found?.owner !== user) throw conversationNotFound(id);
   return found;
+}
+
+/** Messages and events are read apart, so they are read again if a turn began or was withdrawn in between. */
+export async function readWhole({ store }: Service, id: string): Promise<[StoredConversation, AgentEvent[]]> {
+  const events: AgentEvent[] = [];
+  async function catchUp(): Promise<AgentEvent[]> {
+    const known = events.length;
+    for await (const { event } of store.events({ conversationId: id, after: known })) events.push(event as AgentEvent);
+    return events.slice(known);
+  }
+  await catchUp();
+  for (;;) {
+    const stored = await store.read(id);
+    if (!stored) throw conversationNotFound(id);
+    if (!(await catchUp()).some(({ type }) => type.startsWith("turn."))) return [stored, events];
+  }
 }
 
 /** Stores a new conversation, with any history that it had elsewhere, and gives its id. */

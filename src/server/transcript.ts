@@ -5,9 +5,7 @@ import { userWords } from "../conversation/history/model-messages.js";
 import { splitAttachments } from "../conversation/wording/attachments.js";
 import type { StoredConversation } from "../store/store.js";
 import type { FileChange } from "../workspace/checkpoints/records.js";
-import { conversationNotFound } from "./conversations.js";
 import { clientEvent } from "./failures.js";
-import type { Service } from "./service.js";
 
 /** One message of the user's and all that came of it, through any approvals and resumptions. */
 export interface PastTurn {
@@ -46,22 +44,6 @@ function endingOf(events: readonly AgentEvent[], answer: string): Pick<PastTurn,
   if (last?.type === "turn.finished") return { status: endStatus(last) };
   if (last?.type === "turn.failed") return { status: "failed", error: { code: last.code, message: last.message } };
   return { status: !last && answer ? "done" : "unfinished" };
-}
-
-/** Messages and events are read apart, so they are read again if a turn began or was withdrawn in between. */
-export async function readWhole({ store }: Service, id: string): Promise<[StoredConversation, AgentEvent[]]> {
-  const events: AgentEvent[] = [];
-  async function catchUp(): Promise<AgentEvent[]> {
-    const known = events.length;
-    for await (const { event } of store.events({ conversationId: id, after: known })) events.push(event as AgentEvent);
-    return events.slice(known);
-  }
-  await catchUp();
-  for (;;) {
-    const stored = await store.read(id);
-    if (!stored) throw conversationNotFound(id);
-    if (!(await catchUp()).some(({ type }) => type.startsWith("turn."))) return [stored, events];
-  }
 }
 
 /** The messages of each turn, the user's first. */

@@ -1,10 +1,10 @@
 import { createRoute, z } from "@hono/zod-openapi";
 import type { ConversationSummary, ListQuery } from "../../store/store.js";
 import { SkillhostError } from "../../system/error.js";
-import { deleteConversation, inOrder, ownConversation, startConversation } from "../conversations.js";
+import { deleteConversation, inOrder, ownConversation, readWhole, startConversation } from "../conversations.js";
 import { checkRoomForTurn, recordText } from "../quota.js";
 import type { Service } from "../service.js";
-import { readWhole, turnsOf } from "../transcript.js";
+import { turnsOf } from "../transcript.js";
 import { failures, inConversation, json, newRoutes, type Routes } from "./routes.js";
 import { conversationListSchema, conversationSchema, conversationSummarySchema } from "./schemas.js";
 

@@ -4,9 +4,10 @@ import { type StreamPart, textDelta } from "../../agent/stream.js";
 import type { AgentEvent } from "../../agent/turn.js";
 import { modelMessages } from "../../conversation/history/model-messages.js";
 import type { FileChange } from "../../workspace/checkpoints/records.js";
+import { readWhole } from "../conversations.js";
 import { linkFiles } from "../files/links.js";
 import type { Service } from "../service.js";
-import { exchangesOf, type PastTurn, readWhole, turnsOf } from "../transcript.js";
+import { exchangesOf, type PastTurn, turnsOf } from "../transcript.js";
 import { type Chunk, type Ending, filePart, MessageWriter, type SkillUIMessage } from "./message.js";
 import { Redactor } from "./redaction.js";
 
