@@ -5,12 +5,7 @@ import { estimateTokens } from "../../conversation/context/tokens.js";
 import { modelFailure } from "../../models/failure.js";
 import { SkillhostError } from "../../system/error.js";
 import type { Setting } from "../service.js";
-
-/** A question for the bare model, which is no part of any conversation. */
-export interface Aside {
-  readonly instructions: string;
-  readonly prompt: string;
-}
+import type { Aside } from "./turns.js";
 
 export type AsideAnswer = Pick<Turn, "status" | "answer" | "usage">;
 

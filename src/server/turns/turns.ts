@@ -5,7 +5,6 @@ import type { Store } from "../../store/store.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
 import type { Failure } from "../failures.js";
 import type { Limits } from "../options.js";
-import type { Aside } from "./aside.js";
 
 /** A request's `Idempotency-Key`. */
 export interface RequestKey {
@@ -16,6 +15,12 @@ export interface RequestKey {
   readonly at: string;
   /** An earlier process stored the turn's input, so the key must not be freed. */
   readonly hasBegun?: true;
+}
+
+/** A question for the bare model, which is no part of any conversation. */
+export interface Aside {
+  readonly instructions: string;
+  readonly prompt: string;
 }
 
 /** A turn to be taken, as plain JSON. */
