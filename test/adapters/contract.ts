@@ -10,6 +10,7 @@ import { occurrences, read, unload } from "../support/agents.js";
 import { folderWith, skillText } from "../support/folders.js";
 import { type Strictness, startModelServer } from "../support/model-server.js";
 import { png } from "../support/pictures.js";
+import { justBash } from "../support/sessions.js";
 import { picturesIn } from "../support/wire/rules.js";
 
 /** One conversation of a host. */
@@ -129,6 +130,25 @@ export function adapterContract(name: string, { start, filePart, cannot = [] }: 
       expect(readFileSync(join(workspace, "out.txt"), "utf8")).toBe("42");
       const types = events.map(({ type }) => type).filter((type) => type.startsWith("skill."));
       expect(types).toEqual(["skill.offered", "skill.read", "skill.file-read", "skill.script-run"]);
+    });
+
+    test("each conversation has one remote sandbox, in which it writes", async () => {
+      const sessions = new Map();
+      const sandbox = async ({ conversationId }) => {
+        expect(sessions.has(conversationId)).toBe(false);
+        return sessions.set(conversationId, await justBash()).get(conversationId);
+      };
+      const write = (path) => ({ tool: "write_file", input: { path, content: path } });
+      const script = [write("a"), "One.", write("b"), "Two.", write("c"), "Three."];
+      const { host, workspace } = await hosted(script, { sandbox, workspaceTools: { files: true } });
+      const chat = await host.chat();
+      await chat.say("First");
+      if (!cannot.includes("restore")) await chat.restore({ record: false });
+      await chat.say("Second");
+      await (await host.chat()).say("Another");
+      const listings = await Promise.all([...sessions.values()].map((session) => session.run({ command: "ls" })));
+      expect(listings.map(({ stdout }) => stdout)).toEqual(["a\nb\n", "c\n"]);
+      expect(readdirSync(workspace)).toEqual([]);
     });
 
     test("a picture reaches the model once, where Chat Completions takes it, and stays there", async () => {

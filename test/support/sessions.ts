@@ -114,17 +114,13 @@ export async function rootedSession({ env: extra = {}, hasNetwork = false } = {}
   };
 }
 
-/** The same session, with a record of each call that skillhost makes of it. */
-export function recorded(session) {
-  const calls = [];
+/** The same session, which adds each call that skillhost makes of it to `calls`. */
+export function recorded(session, calls) {
   const note = (name) => (options) => {
     calls.push({ name, ...options });
     return session[name](options);
   };
-  return {
-    calls,
-    session: { spawn: note("spawn"), readFile: note("readFile"), writeBinaryFile: note("writeBinaryFile") },
-  };
+  return { spawn: note("spawn"), readFile: note("readFile"), writeBinaryFile: note("writeBinaryFile") };
 }
 
 export const putFile = (session, path, content) => session.writeBinaryFile({ path, content: Buffer.from(content) });

@@ -6,6 +6,7 @@ import type { InferUIMessageChunk, UIMessage } from "ai";
 import type { StreamPart } from "../../agent/stream.js";
 import type { AgentEvent } from "../../agent/turn.js";
 import type { Approval } from "../../conversation/calls/approval.js";
+import { lostFiles } from "../../conversation/events.js";
 import { argument } from "../../conversation/skills/ledger.js";
 import { isAboutGrant } from "../../workspace/grants/concern.js";
 import type { FileLink } from "../files/links.js";
@@ -101,6 +102,8 @@ export class MessageWriter {
         if (part.by === "user" || part.by === "preload")
           yield* this.#done("read_skill", `read the skill ${part.skill}`);
         return;
+      case "sandbox.expired":
+        return yield* this.#done("sandbox", this.#short(`The sandbox expired. ${lostFiles(part)}`));
       case "subtask.started":
         // Left open, it would keep `useChat` from sending the answer to an approval within it.
         this.#subtasks.add(key(part.callId));
