@@ -22,7 +22,7 @@ adapterContract("The MCP server", {
     const server = createSkillServer({
       ...options,
       library: () => libraries.shift(),
-      workspaceTools: { scripts: true },
+      workspaceTools: { scripts: true, ...(options.sandbox && options.workspaceTools) },
     });
     onTestFinished(() => server.close());
     const address = new URL(await server.listen({ port: 0 }));

@@ -61,7 +61,9 @@ export async function rootedSession({ env: extra = {}, hasNetwork = false } = {}
   function start(command, env = {}) {
     check();
     const enter = ["-t", `${pid}`, "-U", "-m", "-p", ...(hasNetwork ? [] : ["-n"]), "-r", "--preserve-credentials"];
-    return spawn("nsenter", [...enter, "env", "-C", "/srv/box", "bash", "-c", command], {
+    // Providers run commands as an ordinary user, whom a mode can keep out.
+    const plain = process.getuid() === 0 ? ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] : [];
+    return spawn("nsenter", [...enter, ...plain, "env", "-C", "/srv/box", "bash", "-c", command], {
       env: { PATH: "/usr/local/bin:/usr/bin:/bin", HOME: "/home/box", ...extra, ...env },
     });
   }

@@ -1,5 +1,5 @@
 // What every workspace does, wherever its commands run. Tests of what only one kind does are beside this file.
-import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createSkillAgent, memoryStore } from "../../src/agent/index.js";
@@ -280,10 +280,11 @@ describe.each(kinds)("$name", ({ open, canRun, isReal }) => {
       sh("cd /tmp/fresh; echo 'echo hi' > go.sh; chmod 755 go.sh; echo A=b > .env; ln -s /etc/passwd link"),
       use("save_skill", { path: "/tmp/fresh" }),
     );
-    expect(approval.summary).toMatch(/\| echo hi.*Left out \.env.*Left out link/s);
+    expect(approval.summary).toMatch(/\| echo hi.*Left out link/s);
+    expect(approval.summary).toContain("Left out .env");
     await agent.run({ approvalId: approval.id, approved: true }, { conversationId });
     expect((await library.load("fresh")).files).toEqual(["go.sh"]);
-    expect(() => readFileSync(join(dir, "fresh/go.sh"))).not.toThrow();
+    expect(statSync(join(dir, "fresh/go.sh")).mode & 0o100).toBe(0o100);
   });
 
   checkReal("Python scripts find their modules, their input and the workspace", async () => {
@@ -321,11 +322,13 @@ describe.each(kinds)("$name", ({ open, canRun, isReal }) => {
       sh(`${first} &`),
       sh(`setsid ${second} >/dev/null 2>&1 &`),
       count(first),
-      sh(`pkill -f '${first}'; echo ok`),
+      // No shell of ours has the command in its own line, where a search for a process would find it.
+      sh(`pgrep -fc '${first}'`),
     );
     expect(said[0]).toMatch(new RegExp(`Running in the background: pid \\d+ \`${first}\``));
     expect(said[2]).toBe("1");
-    expect(said[3]).toMatch(/^ok\n\[No longer running/);
+    expect(said[3]).toBe("1");
+    expect(await say(sh(`kill ${/pid (\d+)/.exec(said[0])[1]}; echo ok`))).toMatch(/^ok\n\[No longer running/);
     expect(await say(count(second))).toBe("1");
     await agent.close();
     expect(await say(count(second))).toMatch(/^0/);

@@ -213,13 +213,41 @@ describe.runIf(hasBubblewrap)("on real programs", () => {
 
   test.each([
     ["too many files", "mkdir many; cd many; seq 1 10001 | xargs touch", /over 10,000 files/],
+    ["a file that cannot be read", "echo a > a.txt; chmod 0 a.txt", /could not be saved/],
+    ["a folder that cannot be read", "mkdir d; echo a > d/a.txt; chmod 0 d", /could not be saved/],
     ["a name that is not UTF-8", "touch $'\\xff.txt'", /could not be saved/],
   ])("a workspace with %s is changed only after a yes", async (_, command, message) => {
     const session = await rootedSession();
     await session.run({ command });
     const { sh: run, asked } = await computerWith({}, { sandbox: () => session });
     expect([await run("echo 1"), await run("echo 2")]).toEqual(["1", "2"]);
+    await session.run({ command: "chmod -R u+rwx ." });
     expect(asked).toMatchObject([[{ kind: "unsaved-workspace", message: expect.stringMatching(message) }]]);
+  });
+
+  test("a turn that passes the limit on files can still be taken back, as far as it destroyed anything", async () => {
+    const { turn, undo, provider } = await deployment(rootedSession);
+    for (const name of ["gone.txt", "edited.txt"]) await putFile(provider.current, name, name);
+    const { files } = await turn(
+      sh("rm gone.txt; echo x > edited.txt; mkdir many; cd many; seq 1 10001 | xargs touch"),
+    );
+    expect(files.map(({ path }) => path)).toEqual(["edited.txt", "gone.txt"]);
+    await undo();
+    expect((await provider.current.run({ command: "cat *.txt" })).stdout).toBe("edited.txtgone.txt");
+  });
+
+  test("a shell that prints a greeting first, as a login shell may, works too", async () => {
+    const session = await rootedSession();
+    const spawn = (options) => session.spawn({ ...options, command: `echo Welcome; ${options.command}` });
+    const { sh: run } = await computerWith(skills, { sandbox: () => ({ ...session, spawn }) });
+    expect(await run("bash scripts/run.sh")).toBe("ran []");
+  });
+
+  test("what a background process writes later in the turn is the turn's", async () => {
+    const { turn } = await deployment(rootedSession);
+    const waiting = "(until [ -e /tmp/go ]; do sleep 0.02; done; echo x > late.txt; touch /tmp/done) &";
+    const { files } = await turn(sh(waiting), sh("touch /tmp/go; until [ -e /tmp/done ]; do sleep 0.02; done"));
+    expect(files).toEqual([{ path: "late.txt", change: "added" }]);
   });
 
   test("a journal that a command has forged leads no undo out of the workspace", async () => {
@@ -350,7 +378,7 @@ test.each([
   ["prints without end", () => printing(() => new Uint8Array(1 << 20).fill(65)), /printed without end/],
   [
     "answers nonsense",
-    () => printing((count) => (count === 0 ? Buffer.from("a\0../b\0c\0d\0e\0") : undefined)),
+    () => printing((count) => (count === 0 ? Buffer.from("skillhost:\na\0../b\0c\0d\0e\0") : undefined)),
     /no folder/,
   ],
 ])("a sandbox that %s gives a result with the cause, and the skill's text all the same", async (_, sandbox, cause) => {

@@ -32,6 +32,9 @@ export const maxInlineBytes = 40_000;
 const linesInBatch = 500;
 const maxAnswerBytes = 32 * 1024 * 1024;
 const answerSeconds = 120;
+const openSeconds = 300;
+/** A login shell may print something first. */
+const answerMark = "skillhost:";
 
 /** A word for a shell. Unlike the usual quoting, an emulated shell reads it rightly whatever it holds. */
 export function word(text: string): string {
@@ -98,7 +101,11 @@ function spawn(
   { env, seconds = answerSeconds, signal }: ScriptOptions = {},
 ): Promise<{ stdout: Buffer; stderr: string }> {
   return limited(seconds, signal, async (abortSignal) => {
-    const process = await session.spawn({ command, abortSignal, ...(env && { env }) });
+    const process = await session.spawn({
+      command: `echo ${answerMark}\n${command}`,
+      abortSignal,
+      ...(env && { env }),
+    });
     abortSignal.addEventListener("abort", () => void Promise.resolve(process.kill()).catch(() => undefined));
     const bounded = async (stream: ReadableStream<Uint8Array>): Promise<Buffer> => {
       const bytes = await take(stream, maxAnswerBytes);
@@ -106,7 +113,11 @@ function spawn(
       return bytes;
     };
     const [stdout, stderr] = await Promise.all([bounded(process.stdout), bounded(process.stderr), process.wait()]);
-    return { stdout, stderr: stderr.toString() };
+    const start = stdout.indexOf(`${answerMark}\n`);
+    return {
+      stdout: start < 0 ? Buffer.alloc(0) : stdout.subarray(start + answerMark.length + 1),
+      stderr: stderr.toString(),
+    };
   });
 }
 
@@ -298,8 +309,9 @@ export class Connection {
     if (again) return again;
     let session: RemoteSession;
     try {
-      session = await this.#open();
-    } catch (cause) {
+      session = await limited(openSeconds, undefined, async () => this.#open());
+    } catch (error) {
+      const { cause } = error as Error;
       const message = `The remote sandbox could not be opened (${messageOf(cause).slice(0, 300)}).`;
       throw new SkillhostError("sandbox-unavailable", message, { cause });
     }

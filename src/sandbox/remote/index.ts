@@ -3,6 +3,7 @@ export { type Answer, Connection, isBroken, type Link, type Machine, replaced, w
 export {
   type Entry,
   isPlainPath,
+  listEach,
   listScript,
   maxEntries,
   type Probe,

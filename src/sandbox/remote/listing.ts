@@ -1,7 +1,7 @@
 // Looking at a remote sandbox's files. Each look is a piece of script with its reader, so that several can share a round trip.
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
-import { type Answer, type Machine, word } from "./connection.js";
+import { type Answer, type Link, type Machine, word } from "./connection.js";
 
 /** An entry of a folder. A link is never followed. */
 export interface Entry {
@@ -41,17 +41,20 @@ export const rebuiltFolders: readonly string[] = `node_modules __pycache__ site-
 
 const kinds: Readonly<Record<string, Entry["kind"]>> = { f: "file", d: "folder", l: "link" };
 const longestPath = 2048;
+const pathsInLine = 20;
+const format = `-printf '%y %m %s %T@ %C@\\0%p\\0%l\\0'`;
+
+// just-bash's `-printf` follows links, and knows neither kinds nor targets. These take their paths as arguments.
+const stats = (kind: string): string => `find "$@" -maxdepth 0 -printf "${kind} %m %s %T@ 0\\0%p\\0\\0"`;
+const links = `for p; do if [ -L "$p" ]; then printf 'l 777 0 0 0\\0%s\\0%s\\0' "$p" "$(readlink "$p")"; fi; done`;
 
 /** The script that lists a folder, or with `newerThan` only its files that changed after that file did. */
 export function listScript({ isEmulated, state }: Machine, folder: string, newerThan?: string): string {
   const closed = [...rebuiltFolders, posix.basename(state)].map((name) => `-name ${name}`).join(" -o ");
   const start = `find . -mindepth 1 \\( ${closed} \\) -prune`;
   const newer = newerThan === undefined ? "" : `-newer ${word(newerThan)}`;
-  const format = `-printf '%y %m %s %T@ %C@\\0%p\\0%l\\0'`;
-  // just-bash's `-printf` follows links, and knows neither kinds nor targets. It also passes on what it has pruned.
+  // just-bash passes on what it has pruned in every pass, and the later one counts.
   const each = (test: string, work: string): string => `${start} -o ${test} -exec sh -c ${word(work)} sh {} +`;
-  const stats = (kind: string): string => `find "$@" -maxdepth 0 -printf "${kind} %m %s %T@ 0\\0%p\\0\\0"`;
-  const links = `for p; do if [ -L "$p" ]; then printf 'l 777 0 0 0\\0%s\\0%s\\0' "$p" "$(readlink "$p")"; fi; done`;
   const list = isEmulated
     ? [each(`-type f ${newer}`, stats("f")), each("-type d", stats("d")), each("! -type d ! -type f", links)].join("; ")
     : `${start} ${format} -o ${newer} ${format} 2>/dev/null | head -z -n ${3 * (maxEntries + 1)}`;
@@ -94,6 +97,27 @@ export function readTree(answer: Answer): Tree {
     }
   }
   return { entries, isCut, hasOddNames };
+}
+
+/** Lists just these relative paths of the workspace, of those that exist. */
+export async function listEach(link: Link, paths: readonly string[]): Promise<Pick<Tree, "entries">> {
+  const one = (kind: string): string => `if [ -${kind} "$p" ]; then sh -c ${word(stats(kind))} sh "$p"; fi`;
+  const lines: string[] = [];
+  for (let start = 0; start < paths.length; start += pathsInLine) {
+    const words = paths
+      .slice(start, start + pathsInLine)
+      .map((path) => word(`./${path}`))
+      .join(" ");
+    const list = link.machine.isEmulated
+      ? `for p in ${words}; do ${one("f")}; ${one("d")}; done; sh -c ${word(links)} sh ${words}`
+      : `find ${words} -maxdepth 0 ${format} 2>/dev/null`;
+    lines.push(`${list}; printf '\\0'`);
+  }
+  const [entries, wanted] = [new Map<string, Entry>(), new Set(paths)];
+  await link.runEach(lines, (answer) => {
+    for (const [path, entry] of readTree(answer).entries) if (wanted.has(path)) entries.set(path, entry);
+  });
+  return { entries };
 }
 
 /** The script that says where each of these absolute paths leads. */

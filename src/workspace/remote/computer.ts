@@ -49,6 +49,8 @@ export interface View {
 }
 
 const mostComputers = 1000;
+/** Of all their listings together. */
+const mostEntries = 300_000;
 const mostSecretFiles = 50;
 /** Some providers hold a whole file in memory to give its start. */
 const largestSecretBytes = 1024 * 1024;
@@ -85,6 +87,11 @@ export class RemoteComputer {
       // One that has not been used, as for each request of an app that gives no ids, goes first.
       const spare = [...known].slice(0, mostComputers / 2).find(([, one]) => !one.latest)?.[0];
       known.delete(spare ?? known.keys().next().value ?? "");
+    }
+    let entries = 0;
+    for (const [id, { latest }] of [...known].reverse()) {
+      entries += latest?.tree.entries.size ?? 0;
+      if (entries > mostEntries && latest) known.delete(id);
     }
     return computer;
   }

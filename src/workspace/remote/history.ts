@@ -1,17 +1,25 @@
 // Makes turns in a remote sandbox undoable. The copies stay in the sandbox: only names, sizes and hashes travel.
 import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
-import { isBroken, type Link, maxEntries, rebuiltFolders, type Tree, word } from "../../sandbox/remote/index.js";
+import {
+  isBroken,
+  type Link,
+  listEach,
+  maxEntries,
+  rebuiltFolders,
+  type Tree,
+  word,
+} from "../../sandbox/remote/index.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
-import { foldersAbove, toBytes } from "../checkpoints/paths.js";
-import { byPath, type FileChange, fileChanges, merge, withUndone } from "../checkpoints/records.js";
+import { type FileChange, merge, withUndone } from "../checkpoints/records.js";
 import type { UndoResult } from "../checkpoints/restore.js";
 import { checkpointLimits } from "../checkpoints/store.js";
-import { type Change, isContent, isRebuilt, isSame, type Version } from "../checkpoints/tree.js";
+import { type Change, isRebuilt, isSame, type Version } from "../checkpoints/tree.js";
 import type { Concern } from "../grants/concern.js";
 import type { TurnHistory, Write } from "../workspace.js";
 import type { RemoteComputer, View } from "./computer.js";
 import { copiesIn, type Journal, readJournal, writeJournal } from "./journal.js";
+import { restore, shown } from "./restore.js";
 
 /** The look that a call was planned on serves to save the workspace too, unless somebody had to be asked. */
 const freshMs = 250;
@@ -19,7 +27,7 @@ const filesInBatch = 100;
 const journals = new WeakMap<RemoteComputer, { id: string; revision: string; journal: Journal }>();
 
 /** What of a tree is saved: all but our own files, and what tools rebuild. */
-function watched({ entries }: Tree): Map<string, Version> {
+function watched({ entries }: Pick<Tree, "entries">): Map<string, Version> {
   const namesIn = (folder: string): string[] =>
     [...entries.keys()].flatMap((path) => (posix.dirname(path) === folder ? posix.basename(path) : []));
   const signs = [...entries.keys()].filter((path) => /\/(?:pyvenv\.cfg|CACHEDIR\.TAG)$/.test(path)).slice(0, 20);
@@ -38,19 +46,17 @@ function isUntouched(old: Version | undefined, now: Version): old is Version {
   return (["kind", "mode", "size", "mtime", "ctime", "target"] as const).every((key) => old?.[key] === now[key]);
 }
 
-function shown(changes: readonly Change[]): FileChange[] {
-  return fileChanges(changes.map((change) => ({ ...change, path: toBytes(change.path) })));
-}
-
 /** Why not every change to a workspace could be undone, if that is so. */
 function obstacleIn({ tree }: View, journal: Journal): string | undefined {
-  if (tree.isCut) return `has over ${maxEntries.toLocaleString("en-US")} files, too many to save, so changes`;
+  if (tree.isCut)
+    return `has over ${maxEntries.toLocaleString("en-US")} files, too many to list, so changes to the newer ones`;
   const files = watched(tree);
   if ([...files.values()].reduce((bytes, { size }) => bytes + size, 0) > checkpointLimits.bytes) {
     return `holds over ${checkpointLimits.bytes / 1024 ** 3} GiB, too much to save, so changes to its largest files`;
   }
   const isUnsaved = ([path, old]: [string, Version]): boolean => old.kind === "file" && !old.hash && files.has(path);
-  return tree.hasOddNames || journal.files.some(isUnsaved)
+  const isLocked = [...files.values()].some(({ kind, mode }) => kind === "folder" && (mode & 0o500) !== 0o500);
+  return tree.hasOddNames || isLocked || journal.files.some(isUnsaved)
     ? "has files that could not be saved, so changes to those"
     : undefined;
 }
@@ -224,30 +230,34 @@ export class RemoteHistory implements TurnHistory {
   #record(given: View, turn: string | undefined, edit?: (journal: Journal) => void): Promise<Journal> {
     return this.#update(given, async (journal, view, link) => {
       edit?.(journal);
-      if (view.tree.isCut) {
-        // What changes from now on is not seen, so it must not be put down to whichever turn next sees it all.
-        journal.files = [];
-        journal.isStale = true;
-        return { moves: [], closes: true };
-      }
-      const [old, now] = [new Map(journal.files), watched(view.tree)];
+      const { isCut } = view.tree;
+      // Where there are too many files to list, those that are known are still watched, one by one.
+      const known = (): string[] => [
+        ...journal.files.map(([path]) => path),
+        ...journal.turns.flatMap(({ changes }) => changes.map(({ path }) => path)),
+      ];
+      const [old, now] = [
+        new Map(journal.files),
+        watched(isCut ? await listEach(link, [...new Set(known())]) : view.tree),
+      ];
       const wanted: [string, Version][] = [];
       let room = checkpointLimits.bytes;
       for (const [path, version] of [...now].sort(([, a], [, b]) => a.size - b.size)) {
-        const known = old.get(path);
+        const saved = old.get(path);
         room -= version.size;
-        if (isUntouched(known, version)) now.set(path, known);
+        if (isUntouched(saved, version)) now.set(path, saved);
         else if (version.kind === "file" && room >= 0) wanted.push([path, version]);
       }
       const moves = await save(link, wanted);
       const latest = turn === undefined ? (view.open?.endedAt ?? 0) : Number.POSITIVE_INFINITY;
       const changes = [...new Set([...old.keys(), ...now.keys()])]
         .map((path) => ({ path, before: old.get(path), after: now.get(path) }))
-        .filter(({ before, after }) => !isSame(before, after) && (after?.mtime ?? 0) <= latest);
+        .filter(({ before, after }) => !isSame(before, after) && (after?.mtime ?? 0) <= latest)
+        .filter(({ before }) => before !== undefined || !journal.isPartial);
       const owner = turn ?? view.open?.turn;
-      if (owner !== undefined && !journal.isStale) addChanges(journal, owner, changes);
+      if (owner !== undefined) addChanges(journal, owner, changes);
       journal.files = [...now].sort(([a], [b]) => (a < b ? -1 : 1));
-      journal.isStale = undefined;
+      journal.isPartial = isCut || undefined;
       return { moves, closes: true };
     });
   }
@@ -301,57 +311,4 @@ function addChanges(journal: Journal, turn: string, found: readonly Change[]): v
     [...copiesIn({ files: [], turns }).values()].reduce((sum, size) => sum + size, 0) > checkpointLimits.keptBytes;
   while (turns.length > 1 && isOver()) turns.shift();
   journal.turns = turns;
-}
-
-/** Undoes a turn's changes, as far as nobody has changed the same files since. It removes nothing that has no copy. */
-async function restore(link: Link, present: Map<string, Version>, all: readonly Change[]): Promise<UndoResult> {
-  const changes = [...new Map(all.map((change) => [change.path, change])).values()].sort(byPath);
-  const [kept, lost] = [new Set<string>(), new Set<string>()];
-  const todo = new Map<string, Change>();
-  const hasNoCopy = (version: Version | undefined): boolean => version?.kind === "file" && !version.hash;
-  for (const change of changes) {
-    const { path, before, after } = change;
-    const now = present.get(path);
-    const isBlocked = foldersAbove(path).some((one) => isContent(present.get(one)) && !todo.has(one));
-    if (isSame(now, before)) continue;
-    if (!isSame(now, after) || isBlocked) {
-      if (now || before) kept.add(path);
-    } else if (hasNoCopy(before)) lost.add(path);
-    else if (hasNoCopy(now)) kept.add(path);
-    else todo.set(path, change);
-  }
-  // Somebody else changed it between two of the turn's calls, and only the later call is taken back.
-  for (const change of all)
-    if (!changes.includes(change) && isContent(change.before ?? change.after)) kept.add(change.path);
-
-  const steps: [Change, string][] = [];
-  for (const change of [...todo.values()].reverse()) {
-    const { path, before, after } = change;
-    if (!after || (before && isContent(before) === isContent(after))) continue;
-    steps.push([change, `${after.kind === "folder" ? "rmdir" : "rm -f"} ${word(`./${path}`)}`]);
-  }
-  for (const change of todo.values()) if (change.before) steps.push([change, bringingBack(change.path, change.before)]);
-  const failed = new Set<Change>();
-  await link.runEach(
-    steps.map(([, step]) => `{ ${step}; } 2>/dev/null; printf '%s\\0' "$?"`),
-    (answer, index) => {
-      const [status, [change]] = [answer.text(), steps[index] as [Change, string]];
-      if (status === "0") return;
-      failed.add(change);
-      // An added folder stays for the sake of what is kept in it, and that has been named.
-      if (change.before || change.after?.kind !== "folder") (status === "9" ? lost : kept).add(change.path);
-    },
-  );
-  const files = shown([...todo.values()].filter((change) => !failed.has(change)));
-  return { files, kept: [...kept].sort(), lost: [...lost].sort() };
-}
-
-/** The line that puts an earlier version back. Its status is 9 if the copy is gone or damaged. */
-function bringingBack(path: string, { kind, mode, hash, target = "" }: Version): string {
-  const [place, draft, copy] = [word(`./${path}`), `"$S/run/restored"`, `"$S/copies/${hash}"`];
-  if (kind === "folder") return `mkdir -p ${place} && chmod ${mode.toString(8)} ${place}`;
-  const clear = `mkdir -p ${word(`./${posix.dirname(path)}`)} && rm -f ${place} && [ ! -e ${place} ]`;
-  if (kind === "link") return `${clear} && ln -s -- ${word(target)} ${place}`;
-  const put = `rm -f ${draft} && cp ${copy} ${draft} && chmod ${mode.toString(8)} ${draft} && ${clear} && mv -f ${draft} ${place}`;
-  return `case "$(sha256sum ${copy})" in ${hash}*) ${put} ;; *) (exit 9) ;; esac`;
 }

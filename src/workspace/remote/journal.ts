@@ -60,8 +60,8 @@ const schema = z.object({
     .max(10),
   /** The user has agreed to changes that cannot be undone. */
   isUnsavedAgreed: z.boolean().optional(),
-  /** `files` is empty since there were too many to list, and not since there were none. */
-  isStale: z.boolean().optional(),
+  /** There were too many files to list, so one that is not in `files` may not be new. */
+  isPartial: z.boolean().optional(),
   /** The turn that has left processes running. */
   background: z.string().optional(),
 });

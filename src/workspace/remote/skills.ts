@@ -21,7 +21,6 @@ import type { RemoteComputer, View } from "./computer.js";
 
 /** Long before any command, so that what is newer is a command's work; and late enough for a zip to hold. */
 const sentTime = new Date("2020-01-01T00:00:00Z");
-const mostCollected = 200;
 
 /** A skill's name as that of a folder. */
 export function folderName({ name }: Skill): string {
@@ -160,7 +159,7 @@ export async function collectWritten(
   };
   const moves = new Map<string, string>();
   for (const [inner, { kind }] of written.entries) {
-    if (kind !== "file" || madeByInstaller.test(inner) || moves.size === mostCollected) continue;
+    if (kind !== "file" || madeByInstaller.test(inner)) continue;
     const source = posix.join(libraryFolder(view.machine), inner);
     const own =
       inner
@@ -179,7 +178,8 @@ export async function collectWritten(
   const copies = [...moves].map(
     ([path, source]) => `mkdir -p ${word(`./${posix.dirname(path)}`)} && cp ${word(source)} ${word(`./${path}`)}`,
   );
-  const after = await computer.change(view, () => [...copies, `printf x > "$S/collected"`].join("\n"));
+  await computer.within(view, (link) => link.runEach(copies));
+  const after = await computer.change(view, () => `printf x > "$S/collected"`);
   const collected = [...moves.keys()].filter((path) => after.tree.entries.has(path)).sort();
   for (const path of collected) computer.collected.set(path, stampIn(after, path));
   return collected;
