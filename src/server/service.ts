@@ -8,7 +8,7 @@ import type { Tables } from "../store/schema.js";
 import { sqliteFileOf, sqliteStore } from "../store/sqlite.js";
 import type { Store } from "../store/store.js";
 import { messageOf } from "../system/error.js";
-import { lastingFolder } from "../system/places.js";
+import { dataFolder, lastingFolder } from "../system/places.js";
 import type { Tenant } from "../workspace/files/reach.js";
 import { type GrantsOption, grantsByFolder } from "../workspace/grants/open.js";
 import { discreet } from "./files/remote.js";
@@ -44,8 +44,8 @@ export function serverDatabase(): string {
 }
 
 /** The default folder of the conversations' workspaces. */
-export function serverWorkspaces(): string {
-  return join(lastingFolder(), "server", "workspaces");
+export function serverWorkspaces(home: string = lastingFolder()): string {
+  return join(home, "server", "workspaces");
 }
 
 /** For a store that is not on SQL. Its keys and sizes last as long as the process. */
@@ -68,9 +68,12 @@ function grantsFor(options: ServerOptions, store: Store): GrantsOption | undefin
 export function settingOf(options: ServerOptions): Setting {
   checkServerOptions(options);
   const store = options.store ?? sqliteStore(serverDatabase());
-  const workspaces = resolve(options.workspaces ?? serverWorkspaces());
-  const report = options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`));
   const { sandbox } = options;
+  // With a remote sandbox, only uploads on their way there pass through the folder.
+  const workspaces = resolve(
+    options.workspaces ?? serverWorkspaces(typeof sandbox === "function" ? dataFolder() : undefined),
+  );
+  const report = options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`));
   return {
     options: {
       ...options,
