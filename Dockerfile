@@ -1,4 +1,4 @@
-# One image for `serve` and `worker`. docs/cluster.md says what its sandbox needs of the container.
+# One image for `serve` and `worker`. docs/deploying.md says what its sandbox needs of the container.
 
 FROM node:24-trixie-slim AS build
 WORKDIR /app

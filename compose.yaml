@@ -1,4 +1,4 @@
-# One service on PostgreSQL: `docker compose up --build --scale worker=3`. See docs/cluster.md.
+# One service on PostgreSQL: `docker compose up --build --scale worker=3`. See docs/deploying.md.
 name: skillhost
 
 x-skillhost: &skillhost

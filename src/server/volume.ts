@@ -5,6 +5,7 @@ import { postgresOf } from "../store/postgres/postgres.js";
 import type { Store } from "../store/store.js";
 import { messageOf, SkillhostError } from "../system/error.js";
 import { statOf } from "../system/paths.js";
+import type { Setting } from "./service.js";
 
 /** Makes the folder of workspaces, with a file called `marker` if one is given. Throws if it cannot be written. */
 export function checkWorkspaces(workspaces: string, marker?: string): void {
@@ -41,4 +42,9 @@ export async function checkVolume(store: Store, workspaces: string): Promise<voi
   const cure =
     "Name the shared folder with --workspaces (in code, `workspaces`). If this one is to replace it, make an empty file of that name in it.";
   throw new SkillhostError("option-invalid", `${cause} ${cure}`);
+}
+
+/** The same for a service. One with remote sandboxes keeps no files in the folder, and needs no shared one. */
+export async function checkServiceVolume({ options, store, workspaces }: Setting): Promise<void> {
+  if (typeof options.sandbox !== "function") await checkVolume(store, workspaces);
 }

@@ -6,7 +6,7 @@ import { checkServerOptions, type ServerOptions } from "../options.js";
 import { linkRoutes } from "../routes/links.js";
 import { newRoutes, type Routes } from "../routes/routes.js";
 import { explain, type RunningService, startService, userGuard } from "../start.js";
-import { checkVolume } from "../volume.js";
+import { checkServiceVolume } from "../volume.js";
 import { browserGuard, useChatRoutes } from "./routes.js";
 
 /** What `createChatHandler` accepts: the service's options, of which `authenticate` or `token` must be one. */
@@ -57,7 +57,7 @@ export function createChatHandler(options: ChatHandlerOptions): ChatHandler {
 
   async function check({ check: checkService, service }: RunningService): Promise<void> {
     await checkService();
-    if (inProcess && typeof options.sandbox !== "function") await checkVolume(service.store, service.workspaces);
+    if (inProcess) await checkServiceVolume(service);
   }
 
   function start(): NonNullable<typeof started> {

@@ -1,6 +1,6 @@
 import type { Postgres } from "../../../store/postgres/postgres.js";
 import type { Setting } from "../../service.js";
-import { checkVolume } from "../../volume.js";
+import { checkServiceVolume } from "../../volume.js";
 import { shuttingDown, type Turns } from "../turns.js";
 import { sparingly } from "./retry.js";
 
@@ -17,7 +17,7 @@ export function clusterTurns(setting: Setting, postgres: Postgres): Turns {
     if (draining && !joining) return Promise.reject(shuttingDown());
     joining ??= import("./cluster.js")
       .then(async ({ joinCluster }) => {
-        await checkVolume(setting.store, setting.workspaces);
+        await checkServiceVolume(setting);
         return joinCluster(setting, postgres);
       })
       .catch((error: unknown) => {
