@@ -204,14 +204,27 @@ describe("a front end's own questions", () => {
   });
 
   test("a user's message that only looks a little like one is a turn", async () => {
-    const { say } = await chatService();
+    const { say, postJson } = await chatService();
+    const log = "### Task:\nChart this.\n<chat_history>\nAnn: hi\n</chat_history>";
     for (const words of [
       "### Task:\nwrite a title for my chat history",
+      "### Task:\nMake a document of this.\n<text>Hello</text>",
+      `${log}\nUse a skill.`,
+      [text(log), picture(png(8, 8))],
+      "<chat_history>Ann: hi</chat_history> Make a PDF of it.",
+      "You have been provided with a set of responses to our survey. Chart them.",
       "What is <chat_history></chat_history>",
       "hi",
     ]) {
-      expect((await say([], words)).id).toHaveLength(36);
+      expect((await say([system("你是一名擅长会话的助理。")], words)).id).toHaveLength(36);
     }
+    const streamed = await postJson("/v1/chat/completions", {
+      model: "skillhost",
+      messages: [user(log)],
+      stream: true,
+    });
+    await streamed.text();
+    expect(streamed.headers.get("skillhost-conversation-id")).toHaveLength(36);
   });
 
   test("are held to the user's limits, and a failure does not give the provider's words", async () => {

@@ -47,10 +47,16 @@ export const sideRequests = (chat) => ({
   "Cherry Studio's query": { messages: [user(`\n  You are an AI question rephraser. Do that.\n${chat}`)] },
   "Cherry Studio's check": { messages: [system("test"), user("hi")], stream: true },
   "LobeChat's title": {
-    messages: [system("You are a professional conversation summarizer. Be brief."), user(chat)],
+    messages: [system("You are a professional conversation summarizer. Generate a concise title."), user(chat)],
     response_format: { type: "json_schema", json_schema: { name: "topic_title", schema: { required: ["title"] } } },
   },
-  "LobeChat's summary": { messages: [system("Shorten it."), user(`<chat_history>\n${chat}\n</chat_history>\nGo.`)] },
+  "LobeChat's title in Chinese": {
+    messages: [system("你是一名擅长会话的助理，你需要将用户的会话总结为标题"), user(chat)],
+    stream: true,
+  },
+  "LobeChat's summary": {
+    messages: [system("You are a conversation context compressor."), user(`<chat_history>\n${chat}\n</chat_history>`)],
+  },
 });
 
 const isUsers = ({ role, content }) => role === "user" && !content.every(({ text }) => text?.startsWith("<skill"));

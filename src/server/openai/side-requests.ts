@@ -14,29 +14,32 @@ import { withoutNotices } from "./markdown.js";
 import { type CompletionRequest, textOf } from "./request.js";
 import { splitPassages } from "./user-message.js";
 
-/** How a system prompt or a message opens, by the first words of each front end's default prompts. */
-const openings = new RegExp(
-  `^(?:${[
-    // Open WebUI: an emoji for a call, merged answers, and its older way to choose tools.
-    "Your task is to reflect the speaker's",
-    "You have been provided with a set of responses",
-    "Available Tools: \\[",
-    // Cherry Studio: a search query.
-    "You are an AI question rephraser",
-    // LobeChat: a title, in two versions.
-    "You are a professional conversation summarizer",
-    "你是一名擅长会话的助理",
-  ].join("|")})`,
-);
+/** How each front end's default prompts open. Each goes on far enough that no user's own message or prompt would match. */
+const openings = [
+  // Open WebUI: an emoji for a call, merged answers, and its older way to choose tools.
+  "Your task is to reflect the speaker's likely facial expression",
+  "You have been provided with a set of responses from various models to the latest user query",
+  "Available Tools: [",
+  // Cherry Studio: a search query.
+  "You are an AI question rephraser",
+  // LobeChat: a title and a summary, each in two versions.
+  "You are a professional conversation summarizer. Generate a concise title",
+  "你是一名擅长会话的助理，你需要将用户的会话总结为",
+  "You're an assistant who's good at extracting key takeaways from conversations",
+  "You are a conversation context compressor",
+];
 
-function isSide({ instructions, prompt }: Aside): boolean {
-  if (splitPassages(prompt)) return false;
-  const isQuoting = /<\/(chat_history|text)> *$|^### Messages Being Compacted:/m.test(prompt);
+/** People start prompts with "### Task:" too. Open WebUI streams theirs, and ends its own with the chat that it quotes. */
+function isOpenWebUiTask(prompt: string, isStream: boolean): boolean {
+  if (!prompt.startsWith("### Task:") || splitPassages(prompt)) return false;
+  if (prompt.includes("\n### Messages Being Compacted:")) return true;
+  return !isStream && /(<\/chat_history>|<\/text>\s*#### Output:)$/.test(prompt);
+}
+
+function isSide({ instructions, prompt }: Aside, isStream: boolean): boolean {
   return (
-    (prompt.startsWith("### Task:") && isQuoting) ||
-    [instructions, prompt].some((text) => openings.test(text)) ||
-    // LobeChat's summaries.
-    (instructions !== "" && prompt.startsWith("<chat_history>")) ||
+    isOpenWebUiTask(prompt, isStream) ||
+    openings.some((opening) => instructions.startsWith(opening) || prompt.startsWith(opening)) ||
     // Cherry Studio's title, whatever its prompt, and its check of a connection.
     /^\[\{"role":"\w+","mainText":/.test(prompt) ||
     (instructions === "test" && prompt === "hi")
@@ -44,12 +47,13 @@ function isSide({ instructions, prompt }: Aside): boolean {
 }
 
 /** The front end's own question, if a request is one. None has a history: they quote the chat in one message. */
-export function sideRequestIn({ messages, response_format: format }: CompletionRequest): Aside | undefined {
+export function sideRequestIn({ messages, stream, response_format: format }: CompletionRequest): Aside | undefined {
   const [message, ...others] = messages.filter(({ role }) => role !== "system" && role !== "developer");
   if (message?.role !== "user" || others.length > 0) return undefined;
+  if (message.content.some(({ type }) => type !== "text")) return undefined;
   const instructions = textOf(messages.filter((one) => one !== message).flatMap(({ content }) => content)).trim();
   const prompt = textOf(message.content).trim();
-  if (!isSide({ instructions, prompt })) return undefined;
+  if (!isSide({ instructions, prompt }, Boolean(stream))) return undefined;
   // Not every provider takes a schema, and all can be asked.
   const shape = format && format.type !== "text" ? `\n\n${answerInJson(format.json_schema?.schema)}` : "";
   return { instructions, prompt: withoutNotices(prompt) + shape };
