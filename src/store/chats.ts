@@ -69,23 +69,25 @@ export async function findMarks(database: Database, digests: readonly string[]):
   return found;
 }
 
-/** Whether any conversation had more than `count` files when it got this mark. */
-export async function hadFiles(database: Database, digest: string, count: number): Promise<boolean> {
-  const select = database.selectFrom("chat_marks").select("files").where("digest", "=", digest);
-  return (await select.where("files", ">", count).limit(1).executeTakeFirst()) !== undefined;
+/** For each of these marks that is stored, the most files that a conversation had when it got it. */
+export async function filesAtMarks(database: Database, digests: readonly string[]): Promise<Map<string, number>> {
+  if (digests.length === 0) return new Map();
+  const select = database.selectFrom("chat_marks").select(({ fn }) => ["digest", fn.max("files").as("files")]);
+  const rows = await select.where("digest", "in", digests).groupBy("digest").execute();
+  return new Map(rows.map(({ digest, files }) => [digest, files]));
 }
 
 /** Some of the conversations that have this mark, and files in their workspaces now. */
-export async function withFiles(database: Database, digest: string): Promise<string[]> {
+export async function withFiles(database: Database, digest: string): Promise<{ id: string; isShared: boolean }[]> {
   const rows = await database
     .selectFrom("chat_marks")
     .innerJoin("conversation_sizes", "conversation_sizes.conversation_id", "chat_marks.conversation_id")
-    .select("chat_marks.conversation_id")
+    .select(["chat_marks.conversation_id", "is_shared"])
     .where("digest", "=", digest)
     .where("file_bytes", ">", 0)
     .limit(8)
     .execute();
-  return rows.map((row) => row.conversation_id);
+  return rows.map((row) => ({ id: row.conversation_id, isShared: row.is_shared === 1 }));
 }
 
 /** For tables that are apart from their store, where no foreign key does this. It takes the links too. */

@@ -2,7 +2,8 @@ import { once } from "node:events";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { memoryStore, postgresStore, sqliteStore } from "../../src/agent/index.js";
 import { folderWith } from "../support/folders.js";
-import { assistant, chatService, linksIn, obedient, system, user } from "../support/front-ends.js";
+import { assistant, chatService, linksIn, obedient, picture, system, text, user } from "../support/front-ends.js";
+import { png } from "../support/pictures.js";
 import { needsPostgres, newDatabase } from "../support/postgres.js";
 
 const lost = "files of earlier messages are not here";
@@ -49,6 +50,69 @@ describe.each([
   });
 });
 
+/** Says each message in turn, as a client does that sends `window` earlier messages and keeps `keep` of an answer. */
+async function chat({ say }, messages, { history = [], window = 100, keep = (answer) => answer } = {}) {
+  const answers = [];
+  for (const words of messages) {
+    answers.push(await say(history.slice(-window), words));
+    history = [...history, user(words), assistant(keep(answers.at(-1).text))];
+  }
+  return { history, ids: [...new Set(answers.map(({ id }) => id))], texts: answers.map((answer) => answer.text) };
+}
+
+describe("short chats, and clients that change them", () => {
+  test.each([
+    ["repeats itself", 6, ["go", "go", "go", "go", "go"]],
+    ["has words that another chat has had", 6, ["two", "yes", "thanks", "five", "six"]],
+    ["is cut off between a question and its answer", 5, ["two", "three", "four", "five"]],
+  ])("a trimmed chat that %s keeps its workspace", async (_case, window, messages) => {
+    const service = await chatService();
+    await chat(service, ["yes", "thanks"]);
+    expect((await chat(service, ["write a.txt", ...messages], { window })).ids).toHaveLength(1);
+  });
+
+  test("a trimmed chat that had to start anew stays in its new workspace", async () => {
+    const service = await chatService();
+    const history = ["one", "two", "three"].flatMap((words) => [user(words), assistant("Another model")]);
+    expect((await chat(service, ["four", "five", "six"], { history, window: 6 })).ids).toHaveLength(1);
+  });
+
+  test("a client that drops the links keeps its workspace, or is told if what is left could be a guess", async () => {
+    const service = await chatService();
+    const keep = (answer) => answer.replace(/^- .*/gm, "");
+    expect((await chat(service, [`write a.txt\n${long(long(""))}`, "two"], { keep })).ids).toHaveLength(1);
+    expect(service.lastPrompt()).toContain("write_file");
+    expect((await chat(service, ["write b.txt", "two"], { keep })).texts[1]).toContain(lost);
+  });
+
+  test("a client that rewrites answers, or asks another model between, is told that the files are not there", async () => {
+    const service = await chatService();
+    expect((await chat(service, ["write a.txt", "two"], { keep: () => "好" })).texts[1]).toContain(lost);
+    const { history } = await chat(service, ["write b.txt", "thanks"]);
+    const other = await service.say([...history.slice(-2), user("And you?"), assistant("Another model")], "more");
+    expect(other.text).toContain(lost);
+  });
+
+  test("an edit that could be another person's chat starts anew, and says so if that one has files", async () => {
+    const { say, send } = await chatService();
+    const first = await say([], "hi");
+    await send(`/conversations/${first.id}/files/a.csv`, { method: "PUT", body: "a" });
+    await say(first.history, "write b.txt");
+    expect((await say(first.history, "edited")).text).toContain(lost);
+  });
+
+  test("context that follows the latest message as one of its own hides neither the chat nor an approval", async () => {
+    const { say, files } = await chatService({ approve: () => "ask" }, [
+      { tool: "write_file", input: { path: "a.txt", content: "a" } },
+      "Done.",
+    ]);
+    const context = "<!-- SYSTEM CONTEXT (NOT PART OF USER QUERY) -->\nA page\n<!-- END SYSTEM CONTEXT -->";
+    const asked = await say([user("Write it")], context);
+    await say([user("Write it"), assistant(asked.text), user("approve")], context);
+    expect(await files(asked.id)).toEqual(["a.txt"]);
+  });
+});
+
 describe("going back", () => {
   test("the replaced turns' files and links stay, and the earlier branch can be taken up again", async () => {
     const { say, files, lastPrompt } = await chatService({ store: memoryStore() });
@@ -80,7 +144,7 @@ describe("going back", () => {
 
   test("an edit drops a waiting approval, and a regenerated yes runs nothing again", async () => {
     const { say, files, lastPrompt } = await chatService({ approve: () => "ask" });
-    const first = await say([], long("one"));
+    const first = await say([], [text("one"), picture(png(8, 8))]);
     const dropped = await say(first.history, "write dropped.txt");
     const asked = await say(first.history, "write a.txt");
     const done = await say(asked.history, "approve");
@@ -88,7 +152,7 @@ describe("going back", () => {
     expect(await say(asked.history, "approve")).toMatchObject({ id: first.id, text: "Re: approve" });
     expect(lastPrompt()).not.toContain("Done.");
     expect((await say(dropped.history, "approve")).id).toBe(first.id);
-    expect(await files(first.id)).toEqual(["a.txt"]);
+    expect(await files(first.id)).toEqual(["a.txt", expect.stringMatching(/^picture/)]);
   });
 
   test("a chat goes on from the part of an answer that came before Stop", async () => {
@@ -149,6 +213,22 @@ describe("people behind one token", () => {
     const next = await say(bob.history, "next");
     expect(next.text).toBe("Re: next");
     expect(next.id).not.toBe(ann.id);
+  });
+
+  const [prompt, more] = [long("Act as an editor"), long("And as a judge")];
+  const attaching = (side) => [text("Look"), picture(png(side, side))];
+  test.each([
+    ["opens with the same long prompt", [prompt], [prompt, "write b.txt"]],
+    ["has the same first exchanges", ["a", "b", "c"], ["a", "b", "c", "write b.txt"]],
+    ["differs only in a link", ["write a.txt", prompt, more], ["write a.txt", prompt, more]],
+    ["differs only in an attachment", [attaching(8), prompt, more], [attaching(9), prompt, more]],
+  ])("a chat whose conversation was deleted does not enter a later one that %s", async (_case, hers, his) => {
+    const service = await chatService();
+    const ann = await chat(service, hers);
+    await service.send(`/conversations/${ann.ids[0]}`, { method: "DELETE" });
+    const bob = await chat(service, his);
+    expect([(await service.say(ann.history, "list the files")).id]).not.toEqual(bob.ids);
+    expect([(await service.say(bob.history, "more")).id]).toEqual(bob.ids);
   });
 
   test("a history that is too short to be sure of is told that its files are not there", async () => {

@@ -110,15 +110,11 @@ export async function answer(service: Service, asked: Asked): Promise<Reply> {
   if (!key) signal.addEventListener("abort", leave);
 
   let [sent, isNoted] = ["", false];
-  async function note(ending: Outcome["ending"], links = 0): Promise<void> {
+  async function note(ending: Outcome["ending"], appended = "", links = 0): Promise<void> {
     if (isNoted) return;
     isNoted = true;
-    const outcome = {
-      question: chat.question,
-      answer: ending === "answered" || asked.isStream ? sent : "",
-      ending,
-      links,
-    };
+    const bareAnswer = ending === "answered" || asked.isStream ? sent : "";
+    const outcome = { question: chat.question, answer: bareAnswer + appended, bareAnswer, ending, links };
     await noteOutcome(service, speaker, { id, request }, outcome).catch(service.report);
   }
 
@@ -143,10 +139,10 @@ export async function answer(service: Service, asked: Asked): Promise<Reply> {
         // The turn has ended well, and to fail now would have the client take it again.
         const { links = [], unlinked = files.length } = (await linking.catch(service.report)) ?? {};
         const text = appendix(content, fileList(links, unlinked), turn);
-        sent = content + text;
-        await note("answered", links.length);
+        sent = content;
+        await note("answered", text, links.length);
         yield { text };
-        yield { ending: { content: sent, isCutShort: turn.status === "limit", usage: turn.usage } };
+        yield { ending: { content: content + text, isCutShort: turn.status === "limit", usage: turn.usage } };
       }
     } catch (error) {
       // A client hangs up at an error, which must not cancel a turn that is said to go on.

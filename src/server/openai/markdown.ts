@@ -7,7 +7,7 @@ const approvalEnding = /^Reply \\?"approve.{0,300}\/approvals\/[^`]*`\./;
 /** Those that browsers draw. */
 const pictureTypes = /^image\/(png|jpeg|gif|webp|avif|svg\+xml)$/;
 const mostPictures = 10;
-const linkKeys = /(\/links\/[^\s/?]{1,800})\?key=[\w-]{32}/g;
+const linkKeys = /(\/links\/[^\s/?]{1,800})\?key=([\w-]{32})/g;
 
 export const filesLostNotice =
   "*The server could not be sure which chat this is, or no longer has it, so the files of earlier messages are not here. Attach again any that you need.*";
@@ -58,14 +58,14 @@ export function closingFence(text: string): string {
   return open && `\n${open}`;
 }
 
-/** Whether an answer links to a file of ours. */
-export function hasLink(answer: string): boolean {
-  return answer.search(linkKeys) >= 0;
+/** The key of an answer's first link to a file of ours. */
+export function firstLinkKey(answer: string): string | undefined {
+  return answer.matchAll(linkKeys).next().value?.[2];
 }
 
 /** Whether an answer has a random id of ours, so that no other chat has the same answer. */
 export function hasRandomId(answer: string): boolean {
-  return hasLink(answer) || /\/conversations\/[\da-f-]{36}\/approvals\//.test(answer);
+  return firstLinkKey(answer) !== undefined || /\/conversations\/[\da-f-]{36}\/approvals\//.test(answer);
 }
 
 /** A quoted chat without its keys and requests for approval, which belong in no title or suggestion. */

@@ -1,8 +1,12 @@
-// The protocol has no id for a chat, and many people may share a token, so a chat is known by what was said in it.
-// Each exchange that a conversation produces leaves marks, which are digests. A mark that two conversations have, as
-// when two people say "hi", leads to neither. So whoever learns an answer by asking for it has made it useless.
+// The protocol has no id for a chat, and many people may share a token, so a chat is known by what was said in it:
+//
+// 1. Each exchange (a question and its answer) is stored as digests, called marks, which lead to its conversation. A mark
+//    that two conversations have, as when two people say "hi", leads to neither.
+// 2. `align` compares the client's history with that conversation's record, to find where the request goes on.
+// 3. `isProven` or `hasItAll` says whether the request may go on there. That a mark has one owner is not enough: a
+//    history can be guessed, and the marks of a deleted conversation are gone while its client still has the chat.
 import { hash } from "node:crypto";
-import { hasRandomId } from "./markdown.js";
+import { firstLinkKey, hasRandomId } from "./markdown.js";
 import type { Exchange } from "./request.js";
 import type { UserMessage } from "./user-message.js";
 
@@ -29,6 +33,10 @@ export interface Asked {
 export interface Entry extends Asked {
   /** Absent while it is not known what the client got. */
   readonly answer?: string | undefined;
+  /** The digest of the answer without the links and request for approval that followed the model's words. */
+  readonly bareAnswer?: string | undefined;
+  /** The digest of the key of the answer's first link. */
+  readonly link?: string | undefined;
   /** The stored turn that holds it, from 1. An approval's answer is in the turn that asked. */
   readonly turn: number;
   /** The request that it came of, unless the client brought it along. */
@@ -42,11 +50,20 @@ export interface Entry extends Asked {
   readonly marks?: readonly string[];
 }
 
-/** A digest that leads to a conversation, and how hard it is to guess: the bytes behind it. */
+/** An exchange of a client's history, in the same form. */
+export type SentEntry = Omit<Entry, "turn">;
+
+/** A digest that leads to a conversation. */
 export interface Mark {
   readonly digest: string;
-  readonly weight: number;
+  /** How much text it stands for. */
+  readonly bytes: number;
+  /** It also stands for an attachment or a random id, so no other chat has it by chance. */
+  readonly isUnique: boolean;
 }
+
+/** A mark of a client's history that leads to a conversation, and the index of its exchange. */
+export type Match = Mark & { readonly index: number };
 
 /** How a client's history lies against a conversation's entries. */
 export interface Alignment {
@@ -56,9 +73,12 @@ export interface Alignment {
   readonly known: number;
 }
 
-/** The weight that is past guessing. Three exchanges have it however short, which is what Cherry Studio sends. */
-export const proof = 200;
-const leastWeight = Math.ceil(proof / 3);
+/** So much text is past guessing. */
+const enoughBytes = 200;
+/** So are this many exchanges in a row, however short. Cherry Studio sends three. */
+const enoughExchanges = 3;
+/** Chats often open alike, as with a suggested prompt or one that a team shares. */
+const openingExchanges = 2;
 /** A chat may repeat one exchange any number of times. */
 const mostStarts = 32;
 
@@ -88,50 +108,64 @@ export function answerDigest(answer: string): string {
   return digestOf(plain(answer));
 }
 
+export function entryFor({ question, answer }: Exchange): SentEntry {
+  const key = firstLinkKey(answer);
+  return { ...askedIn(question), answer: answerDigest(answer), link: key && digestOf(key) };
+}
+
 /** An exchange's marks. The first is of its words and answer; the others hold where a client has changed the rest. */
 export function marksOf(speaker: Speaker, { question, answer }: Exchange): Mark[] {
   const [{ words, attached }, said] = [askedIn(question), answerDigest(answer)];
-  const answerWeight = hasRandomId(answer) ? proof : Buffer.byteLength(plain(answer));
-  const weight = Math.max(leastWeight, answerWeight + Buffer.byteLength(question.at(-1)?.words ?? ""));
-  return [
-    { digest: digestOf(speaker, words, said), weight },
-    ...(attached ? [{ digest: digestOf(speaker, words, said, attached), weight: proof }] : []),
-    ...(answerWeight >= proof ? [{ digest: digestOf(speaker, said), weight: proof }] : []),
-  ];
+  const isUnique = hasRandomId(answer);
+  const answerBytes = Buffer.byteLength(plain(answer));
+  const bytes = answerBytes + Buffer.byteLength(question.at(-1)?.words ?? "");
+  const marks = [{ digest: digestOf(speaker, words, said), bytes, isUnique }];
+  if (attached) marks.push({ digest: digestOf(speaker, words, said, attached), bytes, isUnique: true });
+  if (isUnique || answerBytes >= enoughBytes) {
+    marks.push({ digest: digestOf(speaker, said), bytes: answerBytes, isUnique });
+  }
+  return marks;
+}
+
+/** Stored with the marks, but leads nowhere. It only tells whether a chat whose answers were rewritten had files. */
+export function questionDigest(speaker: Speaker, question: readonly UserMessage[]): string {
+  return digestOf(speaker, "question", askedIn(question).words);
 }
 
 /** The mark of a chat that its front end names. */
 export function chatMarks(speaker: Speaker): Mark[] {
-  return speaker.chat ? [{ digest: digestOf(speaker), weight: proof }] : [];
+  return speaker.chat ? [{ digest: digestOf(speaker), bytes: 0, isUnique: true }] : [];
 }
 
-/** The conversations that exchanges' marks lead to, that of the latest first, each with the weight of its marks. */
-export function weigh(marks: readonly Mark[][], owners: ReadonlyMap<string, string>): Map<string, number> {
-  const weights = new Map<string, number>();
+/** The conversations that exchanges' marks lead to, that of the latest first, each with one match an exchange. */
+export function matchesIn(marks: readonly Mark[][], owners: ReadonlyMap<string, string>): Map<string, Match[]> {
+  const matches = new Map<string, Match[]>();
   const seen = new Set<string>();
-  for (const ofExchange of marks.toReversed()) {
-    const [best] = ofExchange.filter(({ digest }) => owners.has(digest)).sort((a, b) => b.weight - a.weight);
+  for (const [index, ofExchange] of [...marks.entries()].reverse()) {
+    const owned = ofExchange.filter(({ digest }) => owners.has(digest));
+    const best = owned.find(({ isUnique }) => isUnique) ?? owned[0];
     const id = best && !seen.has(best.digest) ? owners.get(best.digest) : undefined;
     if (!best || id === undefined) continue;
     seen.add(best.digest);
-    weights.set(id, (weights.get(id) ?? 0) + best.weight);
+    matches.set(id, [...(matches.get(id) ?? []), { ...best, index }]);
   }
-  return weights;
+  return matches;
 }
 
-/** A client may leave out old pictures. Of an answer that was stopped, it has some beginning. */
-function isSame(theirs: Omit<Entry, "turn"> | undefined, ours: Entry | undefined): boolean {
+/** A client may leave out old pictures, and our links. Of an answer that was stopped, it has some beginning. */
+function isSame(theirs: SentEntry | undefined, ours: Entry | undefined): boolean {
   if (!theirs || !ours) return false;
-  if (!theirs.words) return theirs.answer === ours.answer;
+  const isAnswered = theirs.answer === ours.answer || theirs.answer === ours.bareAnswer;
+  if (!theirs.words) return isAnswered;
   const isAsked = theirs.words === ours.words && (!theirs.attached || theirs.attached === ours.attached);
-  return isAsked && (ours.answer === undefined || theirs.answer === ours.answer);
+  return isAsked && (ours.answer === undefined || isAnswered);
 }
 
 /** Where the two part. With nothing in common, as after a change to another branch, nothing is kept. */
-export function align(history: readonly Omit<Entry, "turn">[], entries: readonly Entry[]): Alignment {
+export function align(history: readonly SentEntry[], entries: readonly Entry[]): Alignment {
   const places = new Map<string | undefined, number[]>();
-  for (const [place, { words, answer }] of entries.entries()) {
-    for (const key of [words, answer]) places.get(key)?.push(place) ?? places.set(key, [place]);
+  for (const [place, { words, answer, bareAnswer }] of entries.entries()) {
+    for (const key of [words, answer, bareAnswer]) places.get(key)?.push(place) ?? places.set(key, [place]);
   }
   for (const [first, exchange] of history.entries()) {
     const same = places.get(exchange.words || exchange.answer) ?? [];
@@ -150,17 +184,50 @@ export function align(history: readonly Omit<Entry, "turn">[], entries: readonly
   return { kept: 0, known: 0 };
 }
 
-/**
- * Whether a request has all that the user ever said in a conversation: it goes on from the last answer, or asks the
- * last question again. Then even somebody who has guessed it finds nothing there but what comes of their own words.
- */
-export function hasItAll(
-  history: readonly Asked[],
-  question: readonly UserMessage[],
-  entries: readonly Entry[],
-): boolean {
-  const [next, ...later] = entries.slice(history.length);
-  if (later.length > 0 || history.some(({ whole }, index) => whole !== entries[index]?.whole)) return false;
+/** A request, beside the record of a conversation that its marks lead to. */
+export interface Comparison extends Alignment {
+  readonly history: readonly SentEntry[];
+  readonly question: readonly UserMessage[];
+  readonly entries: readonly Entry[];
+}
+
+/** Whether a request goes on from the conversation's last answer, or asks its last question again. */
+function isAtEnd({ history, question, entries, kept, known }: Comparison, field: keyof Asked): boolean {
+  const [next, ...later] = entries.slice(kept);
+  if (known < history.length || later.length > 0) return false;
   // A question that got no answer stays in some clients' histories, before the next.
-  return !next || [question, question.slice(0, -1)].some((messages) => askedIn(messages).whole === next.whole);
+  return !next || [question, question.slice(0, -1)].some((messages) => askedIn(messages)[field] === next[field]);
+}
+
+/** Whether a history has a link that this conversation did not give, or another attachment to one of its messages. */
+function hasOtherFiles({ history, entries }: Comparison): boolean {
+  const ours = new Set(entries.flatMap(({ link, attached }) => [link, attached]));
+  const withAttachments = new Set(entries.filter(({ attached }) => attached).map(({ words }) => words));
+  return history.some(
+    ({ link, attached, words }) =>
+      (link && !ours.has(link)) || (attached && !ours.has(attached) && withAttachments.has(words)),
+  );
+}
+
+/** Whether a history is past guessing, and is not that of another chat which merely began or ran alike. */
+export function isProven(comparison: Comparison, matches: readonly Match[]): boolean {
+  if (matches.some(({ isUnique }) => isUnique)) return true;
+  const { history, kept, known } = comparison;
+  if (hasOtherFiles(comparison)) return false;
+  // An opening does not entitle a request to replace what came after it: that may be another person's chat.
+  const first = kept > known || isAtEnd(comparison, "words") ? 0 : openingExchanges;
+  const bytes = matches.reduce((sum, match) => sum + (match.index >= first ? match.bytes : 0), 0);
+  return bytes >= enoughBytes || (first === 0 && known === history.length && known >= enoughExchanges);
+}
+
+/**
+ * Whether a request has all that was ever said in a conversation, from its start to its end. Then even somebody who has
+ * guessed it finds nothing there but what comes of their own words.
+ */
+export function hasItAll(comparison: Comparison): boolean {
+  const { history, entries } = comparison;
+  const isWhole = history.every(
+    ({ whole, answer }, index) => whole === entries[index]?.whole && answer === (entries[index].answer ?? answer),
+  );
+  return isWhole && isAtEnd({ ...comparison, kept: history.length }, "whole");
 }

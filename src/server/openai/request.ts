@@ -90,7 +90,10 @@ export function chatOf({ messages }: CompletionRequest): Chat {
     if (role === "user") {
       const message = readUserMessage(content);
       isAsked = Boolean(message.words || message.context || message.files.length > 0);
-      if (isAsked) question.push(message);
+      const before = message.words || message.files.length > 0 ? undefined : question.pop();
+      // LobeChat may follow the latest message with one that has only its own context, and is not sent again.
+      if (before) question.push({ ...before, context: `${before.context}\n\n${message.context}`.trim() });
+      else if (isAsked) question.push(message);
       continue;
     }
     const text = textOf(content);

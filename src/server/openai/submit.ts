@@ -25,18 +25,9 @@ import type { Service } from "../service.js";
 import { submitTurn, type TurnRequest } from "../turns/submit.js";
 import type { RequestKey, TurnJob } from "../turns/turns.js";
 import { filesLostNotice, leftOutNotice } from "./markdown.js";
-import { askedIn, chatMarks, type Entry, type Speaker } from "./recognition.js";
+import { askedIn, chatMarks, type Entry, entryFor, type Speaker } from "./recognition.js";
 import type { Chat, Exchange } from "./request.js";
-import {
-  entryFor,
-  findPlace,
-  hasLostFiles,
-  type Place,
-  readThread,
-  type Thread,
-  turnCount,
-  writeThread,
-} from "./threads.js";
+import { findPlace, hasLostFiles, type Place, readThread, type Thread, turnCount, writeThread } from "./threads.js";
 import type { SentFile, UserMessage } from "./user-message.js";
 
 /** A request for a turn, with what its headers and connection add. */

@@ -1,22 +1,24 @@
 // Finds the conversation that a client's history came from, and keeps each conversation's record of its chat.
 import { setTimeout as sleep } from "node:timers/promises";
-import { addMarks, findMarks, hadFiles, readChat, withFiles, writeChat } from "../../store/chats.js";
+import { addMarks, filesAtMarks, findMarks, readChat, withFiles, writeChat } from "../../store/chats.js";
 import type { StoredConversation } from "../../store/store.js";
 import { SkillhostError } from "../../system/error.js";
 import type { Service } from "../service.js";
-import { hasLink } from "./markdown.js";
+import { firstLinkKey } from "./markdown.js";
 import {
   type Alignment,
   align,
   answerDigest,
-  askedIn,
+  type Comparison,
   chatMarks,
   type Entry,
+  entryFor,
   hasItAll,
+  isProven,
   marksOf,
-  proof,
+  matchesIn,
+  questionDigest,
   type Speaker,
-  weigh,
 } from "./recognition.js";
 import type { Chat, Exchange } from "./request.js";
 
@@ -62,11 +64,6 @@ export function writeThread(service: Service, { id, revision, entries, files }: 
   return service.tables((database) => writeChat(database, row));
 }
 
-/** A client's exchange in the form of an entry. */
-export function entryFor({ question, answer }: Exchange): Omit<Entry, "turn"> {
-  return { ...askedIn(question), answer: answerDigest(answer) };
-}
-
 /** How many turns a conversation has. */
 export function turnCount({ messages }: StoredConversation): number {
   return messages.filter(({ role }) => role === "user").length;
@@ -92,41 +89,60 @@ export async function findPlace(
   { history, question }: Chat,
   signal: AbortSignal,
 ): Promise<Place | undefined> {
-  const marks = [...history.slice(-mostLookedUp).map((exchange) => marksOf(speaker, exchange)), chatMarks(speaker)];
+  const firstLookedUp = history.length - mostLookedUp;
+  const marks = history.map((exchange, index) => (index < firstLookedUp ? [] : marksOf(speaker, exchange)));
+  marks.push(chatMarks(speaker));
   const digests = marks.flat().map(({ digest }) => digest);
   const owners = await service.tables((database) => findMarks(database, digests));
-  const theirs = owners.size > 0 ? history.map(entryFor) : [];
-  for (const [id, weight] of weigh(marks, owners)) {
-    const isProven = weight >= proof || speaker.person !== "";
-    const thread = isProven ? await idleThread(service, id, signal) : await readThread(service, id);
-    const alignment = align(theirs, thread.entries);
-    const isWhole = alignment.known === theirs.length && hasItAll(theirs, question, thread.entries);
-    if (!isProven && (!isWhole || (await isBusy(service, thread)))) continue;
+  const sent = owners.size > 0 ? history.map(entryFor) : [];
+  const compare = ({ entries }: Thread): Comparison => ({ history: sent, question, entries, ...align(sent, entries) });
+  for (const [id, matches] of matchesIn(marks, owners)) {
+    const proves = (thread: Thread): boolean => speaker.person !== "" || isProven(compare(thread), matches);
+    let thread = await readThread(service, id);
+    if (await isBusy(service, thread)) {
+      if (!proves(thread)) continue;
+      thread = await idleThread(service, id, signal);
+    }
+    const [comparison, proven] = [compare(thread), proves(thread)];
+    if (!proven && !hasItAll(comparison)) continue;
     const stored = await service.store.read(id);
     if (stored?.owner !== speaker.user) continue;
     // A turn through another route is nothing that the client has shown it knows.
-    if (!isProven && turnCount(stored) > (thread.entries.at(-1)?.turn ?? 0)) continue;
-    return { ...alignment, ...(!isProven && { kept: theirs.length }), thread, stored, isProven };
+    if (!proven && turnCount(stored) > (thread.entries.at(-1)?.turn ?? 0)) continue;
+    return { kept: proven ? comparison.kept : sent.length, known: comparison.known, thread, stored, isProven: proven };
   }
   return undefined;
 }
 
-/** Whether a history that has no place had files which do not come with it. */
+/** Whether a history that has no place had files which do not come with it. Its latest exchange that we know decides. */
 export async function hasLostFiles(service: Service, speaker: Speaker, { history }: Chat): Promise<boolean> {
-  if (history.some(({ answer }) => hasLink(answer))) return true;
+  if (history.some(({ answer }) => firstLinkKey(answer))) return true;
+  const digests = history
+    .slice(-mostLookedUp)
+    .reverse()
+    .flatMap((exchange) => [
+      ...marksOf(speaker, exchange).map(({ digest }) => digest),
+      questionDigest(speaker, exchange.question),
+    ]);
+  const counts = await service.tables((database) => filesAtMarks(database, digests));
+  const latest = digests.find((digest) => counts.has(digest));
+  if (latest === undefined) return false;
   const files = history.flatMap(({ question }) => question.flatMap((message) => message.files));
-  const mark = history.slice(-1).flatMap((exchange) => marksOf(speaker, exchange))[0];
   const sent = files.filter(({ data }) => data).length;
-  if (!mark) return false;
-  if (await service.tables((database) => hadFiles(database, mark.digest, sent))) return true;
-  // Files that no message has shown, such as those uploaded through another route.
-  const ids = await service.tables((database) => withFiles(database, mark.digest));
-  return (await Promise.all(ids.map((id) => readThread(service, id)))).some((thread) => thread.files === 0);
+  if ((counts.get(latest) ?? 0) > sent) return true;
+  // Files that came later, or through another route. What a later turn made in a chat that is surely another's is no loss.
+  for (const { id, isShared } of await service.tables((database) => withFiles(database, latest))) {
+    const { files: shown } = await readThread(service, id);
+    if (shown === 0 || (!isShared && shown > sent)) return true;
+  }
+  return false;
 }
 
 /** How a request's turn ended, for its client. */
 export interface Outcome extends Exchange {
   readonly ending: "answered" | "failed" | "cut";
+  /** The answer without the links and request for approval that end it. */
+  readonly bareAnswer: string;
   readonly links: number;
 }
 
@@ -137,16 +153,22 @@ export async function noteOutcome(
   { id, request }: { id: string; request: string },
   outcome: Outcome,
 ): Promise<void> {
-  const marks = outcome.answer.trim() ? marksOf(speaker, outcome).map(({ digest }) => digest) : [];
+  const { question, ending } = outcome;
+  const answers = [outcome.answer, outcome.bareAnswer].filter((answer) => answer.trim());
+  const marks = [
+    ...new Set(answers.flatMap((answer) => marksOf(speaker, { question, answer }).map(({ digest }) => digest))),
+  ];
   const thread = await readThread(service, id);
   const last = thread.entries.at(-1);
   const isOpen = last?.request === request && last.answer === undefined;
   const files = thread.files + (isOpen ? outcome.links : 0);
   // A repeat of an earlier request has left its marks already.
   const isNew = isOpen || !thread.entries.some((entry) => entry.request === request);
-  if (isNew && marks.length > 0) await service.tables((database) => addMarks(database, id, marks, files));
+  const digests = [...marks, questionDigest(speaker, question)];
+  if (isNew) await service.tables((database) => addMarks(database, id, digests, files));
   if (!isOpen) return;
-  const answer = outcome.ending === "answered" ? answerDigest(outcome.answer) : undefined;
-  const ended = { ...last, answer, marks, since: undefined, hasFailed: outcome.ending === "failed" };
+  const bareAnswer = outcome.bareAnswer === outcome.answer ? undefined : answerDigest(outcome.bareAnswer);
+  const answered = ending === "answered" && { ...entryFor(outcome), bareAnswer };
+  const ended = { ...last, ...answered, marks, since: undefined, hasFailed: ending === "failed" };
   await writeThread(service, { ...thread, files, entries: [...thread.entries.slice(0, -1), ended] });
 }
