@@ -85,6 +85,7 @@ if [ -e "$R.abort" ]; then ${stop}; fi
 wait $pid 2>/dev/null
 status=$?
 kill -KILL -- -$watch 2>/dev/null
+[ -e "$R.out" ] || { echo "the command deleted $S, which held its output" >&2; exit; }
 stopped=
 for why in timeout abort; do if [ -e "$R.$why" ]; then stopped=$why; ${stop}; fi; done
 waits=500; [ -z "${marked(`${machine.id}.${run}`)}" ] || waits=15
