@@ -20,7 +20,7 @@ import { corrected } from "./correction.js";
 import { followEdits, restoreTiers } from "./edits.js";
 import { type Draft, measure } from "./measure.js";
 import { picturesIn } from "./pictures.js";
-import { piecesOf } from "./pieces.js";
+import { firstKept, piecesOf } from "./pieces.js";
 import { keepHotBudget } from "./releases.js";
 import { render } from "./render.js";
 import { makeRoom, roomLeft } from "./room.js";
@@ -55,19 +55,22 @@ async function replay(session: Session, history: History): Promise<string | unde
   const seen = state.seen?.input ?? -1;
   if (turn > seen) await refreshLibrary(session);
 
-  const said = (end: number): string[] => inputs.slice(0, end + 1).flatMap(({ call, text }) => (call ? [] : text));
   const pieces = piecesOf(state, history);
+  /** The user's messages so far. The list grows in place, since an imported history may have thousands. */
+  const said = inputs.slice(0, firstKept(state)).flatMap(({ call, text }) => (call ? [] : text));
   let request: string | undefined;
   session.ledger = openLedger(state.catalog?.skills);
   for (const piece of pieces) {
     enterPiece(session.ledger, piece);
     const { at, input } = piece;
-    if (!input || input.call || at <= seen) continue;
+    if (!input || input.call) continue;
+    said.push(input.text);
+    if (at <= seen) continue;
     const after = anchorOf(history, at);
-    if (at < turn) await noteChosenSkills(inHindsight(session), said(at), after);
+    if (at < turn) await noteChosenSkills(inHindsight(session), said, after);
     else {
       if (at === inputs.length - 1) await placeWaitingNotes(session, after);
-      request = await startTurn(session, said(at), after);
+      request = await startTurn(session, said, after);
     }
   }
   return request;
