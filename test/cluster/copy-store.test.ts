@@ -11,6 +11,7 @@ import { readUsage } from "../../src/store/usage.js";
 import { StoredGrants } from "../../src/workspace/grants/stored.js";
 import { cli } from "../support/cli.js";
 import { folderWith } from "../support/folders.js";
+import { chatService, linksIn } from "../support/front-ends.js";
 import { needsPostgres, newDatabase, queryAt } from "../support/postgres.js";
 import { serviceWith } from "../support/server.js";
 
@@ -45,6 +46,27 @@ const copy = (source, url) => copyStore(source, [], closing(new Postgres(url)));
 const stored = (url) => queryAt(url, "select id from skillhost.conversations");
 
 describe.runIf(needsPostgres())("copy-store", () => {
+  test("a chat on /v1 goes on in the copy, by turns on two replicas, and its links work on both", async () => {
+    const [path, url, workspaces] = [join(folderWith(), "s.db"), await newDatabase(), folderWith()];
+    const before = await chatService({ store: closing(sqliteStore(path)), workspaces });
+    const first = await before.say([], "write 销售.csv");
+    await before.app.close();
+    await copy(closing(openSnapshot(path)), url);
+
+    const replica = () => chatService({ store: closing(postgresStore(url)), workspaces });
+    const replicas = [await replica(), await replica()];
+    let { history } = first;
+    for (const turn of [2, 3, 4, 5, 6]) {
+      const next = await replicas[turn % 2].say(history.slice(-6), "go");
+      expect(next).toMatchObject({ id: first.id, text: "Re: go" });
+      history = next.history;
+    }
+    const both = await Promise.all(replicas.map(({ say }) => say(history, "at once")));
+    expect(both.map(({ id }) => id)).toEqual([first.id, first.id]);
+    const link = linksIn(first.text)[0].slice(before.url.length);
+    for (const { send } of replicas) expect(await (await send(link)).text()).toBe("in 销售.csv");
+  });
+
   test("it copies the service's store byte for byte, and a second run overwrites nothing", async () => {
     const env = { SKILLHOST_HOME: process.env.SKILLHOST_HOME };
     const { store, path } = await filled(join(env.SKILLHOST_HOME, "server", "conversations.db"));

@@ -57,6 +57,7 @@ describe("files coming in", () => {
     for (const tooMuch of ["x".repeat(2001), Array(100_000).fill(text("")), Array(2001).fill(picture("x"))]) {
       await expect(say([], tooMuch)).rejects.toMatchObject({ status: 413, code: "body-too-large" });
     }
+    await expect(say([], '<file id="1"/>'.repeat(200_001))).rejects.toThrow("200000 values and tags");
   });
 
   test("files anywhere in a history that is new here come in too", async () => {

@@ -9,6 +9,8 @@ import type { Chat } from "./request.js";
 /** That room is for a few long strings. Millions of small values would take minutes to check. */
 const mostValues = 200_000;
 const mostFiles = 2000;
+/** A front end's tag for a file or a passage, which is as much work to read as a value. */
+const tag = /<(?:file|source) (?:id|type)="/;
 
 function tooLarge(cause: string, cure: string): SkillhostError {
   return new SkillhostError("body-too-large", `${cause}. ${cure}, or start a new chat.`);
@@ -16,9 +18,11 @@ function tooLarge(cause: string, cure: string): SkillhostError {
 
 function hasTooManyValues(body: unknown): boolean {
   const values = [body];
+  let tags = 0;
   for (const value of values) {
+    if (typeof value === "string") tags += value.split(tag, mostValues + 1).length - 1;
     const inner = typeof value === "object" && value !== null ? Object.values(value) : [];
-    if (values.length + inner.length > mostValues) return true;
+    if (values.length + inner.length + tags > mostValues) return true;
     for (const one of inner) values.push(one);
   }
   return false;
@@ -39,7 +43,7 @@ export function chatBody({ maxBodyBytes, maxUploadBytes, ...others }: Limits): M
     });
     // What is not JSON is left for the route's schema to refuse.
     if (hasTooManyValues(await context.req.json().catch(() => undefined))) {
-      throw tooLarge(`This request has over ${mostValues} values in its JSON`, "Send fewer messages");
+      throw tooLarge(`This request has over ${mostValues} values and tags in its JSON`, "Send fewer messages");
     }
     return next();
   };

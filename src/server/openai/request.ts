@@ -92,7 +92,7 @@ export function chatOf({ messages }: CompletionRequest): Chat {
       isAsked = Boolean(message.words || message.context || message.files.length > 0);
       const before = message.words || message.files.length > 0 ? undefined : question.pop();
       // LobeChat may follow the latest message with one that has only its own context, and is not sent again.
-      if (before) question.push({ ...before, context: `${before.context}\n\n${message.context}`.trim() });
+      if (before) question.push({ ...before, context: `${before.context}\n\n${message.context}` });
       else if (isAsked) question.push(message);
       continue;
     }

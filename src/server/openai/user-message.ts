@@ -139,13 +139,16 @@ function fileIn({ type, image_url: image, video_url: video, file, input_audio: a
 export function readUserMessage(parts: readonly Part[]): UserMessage {
   const draft: Draft = { context: [], files: [], attached: [], pictureNames: [] };
   const words: string[] = [];
+  let hasWords = false;
   for (const part of parts) {
     const text = part.type === "text" ? (part.text ?? "") : undefined;
     const own = text === undefined ? "" : readLobeChat(readOpenWebUi(text, draft), draft);
-    const mayBeFile = words.some(Boolean) && own === text;
+    const mayBeFile = hasWords && own === text;
     const file = text === undefined ? fileIn(part, draft) : mayBeFile ? readCherryStudio(text) : undefined;
-    if (!file) words.push(own);
-    else {
+    if (!file) {
+      words.push(own);
+      hasWords ||= own !== "";
+    } else {
       draft.files.push(file);
       // A link may be signed afresh for each request.
       const isLink = typeof file.data === "string" && !/^data:/i.test(file.data);
