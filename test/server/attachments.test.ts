@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
-import { saveAttachment, saveAttachments } from "../../src/server/files/attachments.js";
+import { saveAttachment } from "../../src/server/files/attachments.js";
 import { settingOf } from "../../src/server/service.js";
 import { serviceWith } from "../support/server.js";
 
@@ -43,11 +43,7 @@ test("a name is made safe, and keeps what it can", async () => {
 test("data URLs are decoded, and no other URL is fetched", async () => {
   const { setting, whose, root } = await open();
   const urls = ["data:text/csv;charset=utf-8;base64,5aW9", "data:text/csv,%E5%A5%BD"];
-  const names = await saveAttachments(
-    setting,
-    whose,
-    urls.map((data) => ({ data })),
-  );
+  const names = [...new Set(await Promise.all(urls.map((data) => saveAttachment(setting, whose, { data }))))];
   expect(names.map((name) => [name.slice(-4), readFileSync(`${root}/${name}`, "utf8")])).toEqual([[".csv", "好"]]);
   let requests = 0;
   const server = createServer((_request, response) => response.end(String(++requests)));

@@ -35,14 +35,3 @@ export async function saveAttachment(setting: Setting, whose: Whose, attachment:
   }
   throw new SkillhostError("path-taken", `Other files have the name ${JSON.stringify(names[0])}. Rename this one.`);
 }
-
-/** The same for all of a message's attachments. The names are for `withAttachments`, so each comes once. */
-export async function saveAttachments(
-  setting: Setting,
-  whose: Whose,
-  attachments: readonly Attachment[],
-): Promise<string[]> {
-  const names = new Set<string>();
-  for (const attachment of attachments) names.add(await saveAttachment(setting, whose, attachment));
-  return [...names];
-}
