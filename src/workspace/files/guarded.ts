@@ -43,7 +43,8 @@ export function isWide(root: string): boolean {
 export function guardedPaths(reach: Reach, git: readonly string[]): GuardedPaths {
   const { root } = reach;
   // Our own keys may lie outside the workspace and yet in sight, as in a container's /usr/src/app.
-  const ownKeys = secretsAmong([resolve(".env")]).filter((path) => !isWithin(root, path));
+  // Without the mark, Next.js takes the file for one that we need, and deploys it with the app's code.
+  const ownKeys = secretsAmong([resolve(/* turbopackIgnore: true */ ".env")]).filter((path) => !isWithin(root, path));
   const secrets = userSecretFiles(reach);
   const committed = committedAmong(secrets, git);
   const places = skillPlaces(reach);
