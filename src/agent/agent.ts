@@ -74,10 +74,8 @@ interface Request extends RunOptions {
 }
 
 function titleOf(message: string): string {
-  const words = splitAttachments(message)
-    .message.trimStart()
-    .slice(0, 10 * longestTitle)
-    .replace(/\s+/g, " ");
+  const { message: text, names } = splitAttachments(message);
+  const words = (text.trimStart() || names.join(", ")).slice(0, 10 * longestTitle).replace(/\s+/g, " ");
   return [...words].slice(0, longestTitle).join("").trimEnd();
 }
 
@@ -90,7 +88,7 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
     );
   }
   if (found) checkIdle(found);
-  const { input, replaceFrom, messageId } = request;
+  const { input, replaceFrom, messageId, attached } = request;
   const back = found && typeof input === "string" && replaceFrom !== undefined ? rewind(found, replaceFrom) : undefined;
   const stored = back?.stored ?? found;
   const traits = await traitsOf(options.model, options.guided);
@@ -133,6 +131,7 @@ async function openRun(options: AgentOptions, store: TurnStore, id: string, requ
     journal,
     origin: {
       ...(messageId && { messageId }),
+      ...(attached?.length && { attached }),
       ...(back && { replaced: await replacedBy(store, conversation.workspace, back) }),
     },
     spent: { steps: 0, events: journal.events },
@@ -188,13 +187,14 @@ async function conclude(run: Run, store: TurnStore, work: () => Promise<Ending>)
   const start = performance.now();
   const { answer, ...ending } = await work().catch(async (error: unknown) => {
     const code = codeOf(error) ?? "unknown";
-    await filesChanged(run, store);
+    const files = await filesChanged(run, store);
     // Left in the history, a message that is too long, or that a filter refuses, would make every later request fail too.
     const withdrawn = (code === "context-overflow" || isRefusal(error)) && journal.messages.at(-1)?.role === "user";
     journal.emit({
       type: "turn.failed",
       code,
       message: messageOf(error),
+      ...(files.length > 0 && { files }),
       ms: since(start),
       ...(withdrawn && { withdrawn }),
     });

@@ -81,9 +81,9 @@ export async function replacedBy(store: TurnStore, workspace: Workspace, back: R
   const events = (await storedTurns(store, back.stored.id)).slice(-back.turns).flat();
   const recorded = events.flatMap((event): readonly FileChange[] => {
     if (event.type === "turn.started") return event.replaced?.files ?? [];
-    return event.type === "turn.finished" ? (event.files ?? []) : [];
+    return event.type === "turn.finished" || event.type === "turn.failed" ? (event.files ?? []) : [];
   });
-  // A turn that failed or was cut off has no event that lists its files.
+  // A turn that was cut off has no event that lists its files, or only that of an earlier failure.
   const unlisted = back.lastTurn && events.at(-1)?.type !== "turn.finished" && (await workspace.changes(back.lastTurn));
   const latest = new Map([...recorded, ...(unlisted || [])].map(({ path, change }) => [path, change]));
   const times = await workspace.changeTimes([...latest.keys()]);

@@ -18,7 +18,7 @@ import type { SubtaskProgress } from "../store/store.js";
 import { codeOf } from "../system/error.js";
 import type { Journal } from "./journal.js";
 import type { AgentOptions } from "./options.js";
-import { type AgentEvent, type Limit, type Replaced, type TurnStatus, totalUsage } from "./turn.js";
+import { type AgentEvent, type Limit, type TurnOrigin, type TurnStatus, totalUsage } from "./turn.js";
 
 const defaultMaxSteps = 30;
 const defaultMaxRetries = 3;
@@ -32,8 +32,8 @@ export interface Run {
   readonly options: AgentOptions;
   readonly conversation: Conversation;
   readonly journal: Journal;
-  /** What `turn.started` is to say of its message: a client's id for it, and the turns that it takes the place of. */
-  readonly origin?: { readonly messageId?: string; readonly replaced?: Replaced };
+  /** What `turn.started` is to say of its message. */
+  readonly origin?: TurnOrigin;
   readonly step: Step;
   readonly signal: AbortSignal | undefined;
   /** What the turn has used, which its subtasks add to. */

@@ -11,7 +11,7 @@ import {
 import type { Library } from "../library/library.js";
 import type { TurnStore } from "../store/store.js";
 import { SkillhostError } from "../system/error.js";
-import type { AgentEvent } from "./turn.js";
+import type { AgentEvent, AttachedVersion } from "./turn.js";
 
 /** What `createSkillAgent` takes. */
 export interface AgentOptions extends SkillOptions {
@@ -54,6 +54,8 @@ export interface RunOptions {
   readonly replaceFrom?: number | undefined;
   /** @internal A client's own id for the message, which `turn.started` keeps. */
   readonly messageId?: string | undefined;
+  /** @internal The versions of the message's files, which `turn.started` keeps. */
+  readonly attached?: readonly AttachedVersion[] | undefined;
   /** Ends the turn, and any command in it, with the status `aborted`. */
   readonly abortSignal?: AbortSignal;
   /** Called with each event as it happens. */

@@ -18,16 +18,29 @@ export interface Replaced {
   readonly files: readonly (FileChange & { readonly changedAt?: number | undefined })[];
 }
 
+/** A file as it was when it came with a message. `digest` is its SHA-256. */
+export interface AttachedVersion {
+  readonly path: string;
+  readonly digest: string;
+}
+
+/** What the service records of a message: a client's id for it, its files, and the turns that it takes the place of. */
+export interface TurnOrigin {
+  readonly messageId?: string;
+  readonly attached?: readonly AttachedVersion[];
+  readonly replaced?: Replaced;
+}
+
 /** What the agent adds to its conversation's events. */
 export type AgentHappening =
-  | { type: "turn.started"; conversationId: string; messageId?: string; replaced?: Replaced }
+  | ({ type: "turn.started"; conversationId: string } & TurnOrigin)
   | { type: "turn.resumed"; conversationId: string }
   | { type: "subtask.started"; callId: string; task: string; skills: string[] }
   | { type: "approval.answered"; approvalId: string; approved: boolean }
   /** `gaveUp`: in guided mode, the answer is our report of a step that failed. `files`: absent if there are none. */
   | { type: "turn.finished"; status: TurnStatus; limit?: Limit; gaveUp?: true; files?: FileChange[]; ms: number }
   /** `withdrawn`: the user's message did not fit the window or was refused, and is not in the history. */
-  | { type: "turn.failed"; code: string; message: string; ms: number; withdrawn?: true };
+  | { type: "turn.failed"; code: string; message: string; files?: FileChange[]; ms: number; withdrawn?: true };
 
 /** Something that happened in a turn, with its time in ISO 8601. New types may appear. */
 export type AgentEvent = (Happening | AgentHappening) & {

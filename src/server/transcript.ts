@@ -62,7 +62,8 @@ export function turnsOf(conversation: StoredConversation, stored: readonly Agent
     const { message: question, names: files } = splitAttachments(userWords(asked));
     const texts = replies.filter(({ role }) => role === "assistant").map(textOf);
     const answer = texts.filter((text) => text.trim()).join("\n\n");
-    const changes = events.findLast((event) => event.type === "turn.finished")?.files ?? [];
+    const changes =
+      events.findLast((event) => event.type === "turn.finished" || event.type === "turn.failed")?.files ?? [];
     const measures = { changes, skills: skillsUsed(events), usage: totalUsage(events), events };
     return {
       at: events[0]?.at ?? conversation.createdAt,

@@ -146,6 +146,32 @@ describe.each(setups)("useChat on %s", (_name, newStore, setup) => {
     expect(chat.lines).toEqual(["Pay", "[output-available: pay {}] Paid."]);
   });
 
+  test("an attachment stays as it came, whatever a turn does to it, for a reload and for a regeneration", async () => {
+    const script = [shell("echo new > a.csv; rm b.csv"), "Done.", shell("cat a-*.csv b.csv .notes"), "Again."];
+    const { open, reload, origin, model, send, wire } = await start(script);
+    const files = [attached("a.csv", "A"), attached("b.csv", "B"), attached(".notes", "N", "text/plain")];
+    await open().sendMessage({ files });
+    await (await send("", { method: "POST", body: wire.sent[0] })).text();
+    expect(model.requests).toHaveLength(2);
+    const chat = await reload();
+    const download = async ({ url }) => (await fetch(origin + url)).text();
+    expect(await Promise.all(chat.messages[0].parts.map(download))).toEqual(["A", "B", "N"]);
+    await chat.regenerate();
+    expect(model.requests.at(-1).prompt.at(-1).content[0].output.value).toBe("ABN");
+    expect((await (await send("")).json()).conversations[0].title).toMatch(/^a-\w+\.csv, b\.csv, \.notes$/);
+  });
+
+  test("a tab that is behind cannot regenerate away the turns that it never saw", async () => {
+    const { open, reload } = await start(["One.", "Two."]);
+    const chat = open();
+    await chat.sendMessage({ text: "First" });
+    const behind = await reload();
+    await chat.sendMessage({ text: "Second" });
+    await behind.regenerate();
+    expect(behind.error.message).toBe("This chat has gone on since that message. Reload it.");
+    expect((await reload()).lines).toEqual(["First", "One.", "Second", "Two."]);
+  });
+
   test("stop ends the turn, and the next message is answered", async () => {
     const { state, tools } = slow();
     const { open, reload } = await start([{ tool: "wait", input: {} }, "Next."], { tools });
@@ -257,7 +283,9 @@ test("a failure is the chat's error, in our words, and sending again finishes th
   const chat = open();
   await chat.sendMessage({ text: "Write" });
   expect([chat.status, chat.error.message]).toEqual(["error", expect.stringMatching(/^The model failed/)]);
-  expect((await reload()).lastMessage.metadata).toEqual({ status: "failed", error: chat.error.message });
+  expect(chat.lines).toEqual(["Write", "[output-available: write a.txt] <a.txt>"]);
+  expect((await reload()).lastMessage).toEqual(chat.lastMessage);
+  expect(chat.lastMessage.metadata).toEqual({ status: "failed", error: chat.error.message });
   await chat.sendMessage();
   expect(chat.lines).toEqual(["Write", "[output-available: write a.txt] Done. <a.txt>"]);
   expect(wire.received).not.toContain("org-123");
@@ -383,4 +411,52 @@ test("a path is hidden however its text is cut, that of a linked skill too", asy
       "a/b -I[skills]/x file://[skills]/chart/y ./z [private]/home /tmp/a .",
     );
   }
+});
+
+test("an answer that only looks like one of the server's paths is left as it is", async () => {
+  vi.stubEnv("SKILLHOST_HOME", "/data");
+  vi.stubEnv("HOME", "/home/ubuntu");
+  const cwd = vi.spyOn(process, "cwd").mockReturnValue("/usr/src/app");
+  onTestFinished(() => [vi.unstubAllEnvs(), cwd.mockRestore()]);
+  const redactor = new Redactor({ workspaces: "/workspaces" }, { folders: ["/app/skills"] }, crypto.randomUUID());
+  const text = "WORKDIR /usr/src/app; cd /home/ubuntu/x; GET /data; src/app/skills/page.tsx ./app/skills ";
+  const pieces = [...`${text}-I/app/skills`].map((piece) => redactor.piece(piece));
+  expect(pieces.join("") + redactor.piece("", true)).toBe(`${text}-I[skills]`);
+  expect(redactor.whole("ls /usr/src/app /home/ubuntu")).toBe("ls [server] [server]");
+});
+
+test("the folder of a linked skill is hidden if it is pinned, and when a later turn's stream is picked up", async () => {
+  const [elsewhere, folder] = [folderWith(skills), folderWith()];
+  symlinkSync(join(elsewhere, "chart"), join(folder, "chart"));
+  const library = await openLibrary({ dirs: [folder] });
+  for (const [first, pinned] of [["/chart Draw"], ["Draw", ["chart"]]]) {
+    const { open, send, wire } = await chatServer({}, ["Done.", `In ${elsewhere}/chart.`], { library, pinned });
+    const chat = open({ id: "c" });
+    for (const text of [first, "Where?"]) await chat.sendMessage({ text });
+    expect(await (await send("/c/stream")).text()).toContain("[skills]/chart");
+    expect(wire.received).not.toContain(elsewhere);
+  }
+});
+
+test("an approval shows a command that is dressed as a private key", async () => {
+  const command = `echo "PRIVATE KEY-----${"A".repeat(32)}"; rm -r data; echo "-----END"`;
+  const chat = (await chatServer({}, [shell(command)], { approve: () => "ask" })).open();
+  await chat.sendMessage({ text: "Go" });
+  expect(chat.waiting.title).toBe(command);
+});
+
+test("an empty file is taken as a browser may read it", async () => {
+  const chat = (await chatServer({}, ["Empty."])).open();
+  await chat.sendMessage({ files: [{ ...attached("a.csv", ""), url: "data:" }] });
+  expect(chat.lines).toEqual(["<a.csv>", "Empty."]);
+});
+
+test("a handler that cannot start tells the browser so, and onError the cause", async () => {
+  const folder = folderWith(skills);
+  const library = await openLibrary({ dirs: [folder] });
+  const { open, errors } = await chatServer({}, [], { library, workspaces: join(folder, "chats") });
+  const chat = open();
+  await chat.sendMessage({ text: "Hi" });
+  expect(chat.error.message).toBe("The server failed. Its log has the cause.");
+  expect(errors).toMatchObject([{ code: "option-invalid" }]);
 });

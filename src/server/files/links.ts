@@ -3,7 +3,7 @@
 import { hash, randomBytes } from "node:crypto";
 import { basename } from "node:path";
 import { getMimeType } from "hono/utils/mime";
-import { findLink, storeLink } from "../../store/links.js";
+import { findLink, type StoredLink, storeLink } from "../../store/links.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
 import type { FileChange } from "../../workspace/checkpoints/records.js";
 import type { Setting } from "../service.js";
@@ -33,6 +33,8 @@ export interface LinkRequest {
   readonly turn?: number | undefined;
 }
 
+type Version = Pick<StoredLink, "path" | "digest">;
+
 /** A turn that unpacks or installs something can write thousands. */
 const mostLinks = 50;
 /** What tools keep for themselves, and hidden files. */
@@ -60,6 +62,20 @@ export async function currentVersion(
   return read().catch(unlessUnavailable);
 }
 
+/** The link to one version of a file. */
+export async function linkVersion(
+  setting: Setting,
+  { id, base }: Pick<LinkRequest, "id" | "base">,
+  { path, digest }: Version,
+): Promise<FileLink> {
+  const link = { key: randomBytes(24).toString("base64url"), conversationId: id, path, digest };
+  const key = await setting.tables((database) => storeLink(database, link));
+  // The name is only for show. Markdown would end a link at a parenthesis, and servers' logs leave a query out.
+  const name = encodeURIComponent(basename(path)).replace(/[!'()*]/g, "_");
+  const mediaType = getMimeType(path)?.split(";")[0] ?? "application/octet-stream";
+  return { path, mediaType, url: `${base}/links/${name}?key=${key}` };
+}
+
 /**
  * Links to the files that a turn has just added or changed, those nearest the top first. `unlinked` counts the others
  * that a user would miss. The same version of a file always gets the same link.
@@ -80,27 +96,30 @@ export async function linkFiles(
   const links: FileLink[] = [];
   for (const path of paths.slice(0, mostLinks)) {
     const digest = await digestOf(path).catch(unlessUnavailable);
-    if (digest === undefined) continue;
-    const link = { key: randomBytes(24).toString("base64url"), conversationId: request.id, path, digest };
-    const key = await setting.tables((database) => storeLink(database, link));
-    // The name is only for show. Markdown would end a link at a parenthesis, and servers' logs leave a query out.
-    const name = encodeURIComponent(basename(path)).replace(/[!'()*]/g, "_");
-    const mediaType = getMimeType(path)?.split(";")[0] ?? "application/octet-stream";
-    links.push({ path, mediaType, url: `${request.base}/links/${name}?key=${key}` });
+    if (digest !== undefined) links.push(await linkVersion(setting, request, { path, digest }));
   }
   return { links, unlinked: paths.length - links.length };
 }
 
-/** Sends the version of a file that a link's key stands for, from its copy or else from the workspace. */
+/** Sends one version of a file, from its copy or else from the workspace. Undefined if it is in neither. */
+export async function sendVersion(
+  setting: Setting,
+  id: string,
+  { path, digest }: Version,
+): Promise<Response | undefined> {
+  const copy = await filesOf(setting, id).sendCopy(digest, path).catch(unlessUnavailable);
+  if (copy) return copy;
+  const current = await currentVersion(setting, id, path);
+  return current?.digest === digest ? current.response : undefined;
+}
+
+/** Sends the version of a file that a link's key stands for. */
 export async function openLink(setting: Setting, key: string): Promise<Response> {
   const link = /^[\w-]{32}$/.test(key) ? await setting.tables((database) => findLink(database, key)) : undefined;
   // The links of a store that is not on SQL are kept apart from it.
   if (link && (await setting.store.summary(link.conversationId))) {
-    const { conversationId: id, path, digest } = link;
-    const copy = await filesOf(setting, id).sendCopy(digest, path).catch(unlessUnavailable);
-    if (copy) return copy;
-    const current = await currentVersion(setting, id, path);
-    if (current?.digest === digest) return current.response;
+    const response = await sendVersion(setting, link.conversationId, link);
+    if (response) return response;
   }
   const cause = "it is incomplete, the file or its chat was deleted, or that version is no longer kept";
   throw new SkillhostError("file-not-found", `This link leads to no file: ${cause}. Have the file made again.`);

@@ -94,6 +94,7 @@ export async function runTurn(own: Setting, job: TurnJob, { store, signal, send 
       conversationId,
       owner: job.user,
       messageId: job.messageId,
+      attached: job.attached,
       replaceFrom: job.replaceFrom,
       abortSignal: signal,
       onText: (text) => pass(textDelta(text)),

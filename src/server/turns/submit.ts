@@ -11,7 +11,7 @@ import { type Following, type NumberedPart, type TurnJob, tooManyTokens, turnCon
 
 /** A turn as a client asks for it. With no `conversationId` it starts a conversation, from `history` if there is one. */
 export interface TurnRequest
-  extends Pick<TurnJob, "user" | "input" | "replaceFrom" | "messageId" | "instructions" | "key"> {
+  extends Pick<TurnJob, "user" | "input" | "replaceFrom" | "messageId" | "attached" | "instructions" | "key"> {
   readonly conversationId?: string | undefined;
   readonly history?: ModelMessage[];
   /** The files of the workspace that the input names. */
@@ -34,14 +34,15 @@ async function checkConversation(service: Service, id: string, { user, input, fi
 }
 
 async function admit(service: Service, request: TurnRequest): Promise<TurnJob> {
-  const { user, input, replaceFrom, messageId, instructions, key, history, conversationId: given } = request;
+  const { user, input, replaceFrom, messageId, attached, instructions, key, history, conversationId: given } = request;
   checkTokens(service, request);
   if (given !== undefined) await checkConversation(service, given, request);
   await checkRoomForTurn(service, user, given);
   const conversationId = given ?? (await startConversation(service, user, history));
   const { maxWorkspaceBytes, maxUserBytes, maxUserProcesses } = service.limits;
   const limits = { maxWorkspaceBytes, maxUserBytes, maxUserProcesses };
-  const job = { id: randomUUID(), conversationId, user, input, replaceFrom, messageId, instructions, key, limits };
+  const message = { input, replaceFrom, messageId, attached };
+  const job = { id: randomUUID(), conversationId, user, ...message, instructions, key, limits };
   try {
     if (history?.length) await recordText(service, user, conversationId, Buffer.byteLength(JSON.stringify(history)));
     await service.turns.submit(job);

@@ -1,6 +1,6 @@
 import type { TurnInput } from "../../agent/agent.js";
 import type { StreamPart } from "../../agent/stream.js";
-import type { Turn } from "../../agent/turn.js";
+import type { AttachedVersion, Turn } from "../../agent/turn.js";
 import type { Store } from "../../store/store.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
 import type { Failure } from "../failures.js";
@@ -33,6 +33,8 @@ export interface TurnJob {
   readonly replaceFrom?: number | undefined;
   /** The client's own id for a message. One that the last turn has already is not taken again. */
   readonly messageId?: string | undefined;
+  /** For a message: its files as they came, which a turn may go on to change. */
+  readonly attached?: readonly AttachedVersion[] | undefined;
   /** The client's own system prompt. It follows the server's. */
   readonly instructions?: string;
   readonly key?: RequestKey | undefined;

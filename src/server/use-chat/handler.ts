@@ -7,7 +7,7 @@ import { linkRoutes } from "../routes/links.js";
 import { newRoutes, type Routes } from "../routes/routes.js";
 import { explain, type RunningService, startService, userGuard } from "../start.js";
 import { checkServiceVolume } from "../volume.js";
-import { browserGuard, useChatRoutes } from "./routes.js";
+import { browserGuard, plainFailure, useChatRoutes } from "./routes.js";
 
 /** What `createChatHandler` accepts: the service's options, of which `authenticate` or `token` must be one. */
 export interface ChatHandlerOptions extends ServerOptions {
@@ -87,7 +87,11 @@ export function createChatHandler(options: ChatHandlerOptions): ChatHandler {
   }
 
   async function handle(request: Request): Promise<Response> {
-    started ??= start();
+    try {
+      started ??= start();
+    } catch (error) {
+      return plainFailure(explain(error, report));
+    }
     return started.routes.fetch(request);
   }
 

@@ -1,11 +1,11 @@
 // A stored conversation as `useChat` has it: for each turn a user's message and one answer.
 import { type ModelMessage, readUIMessageStream } from "ai";
 import { type StreamPart, textDelta } from "../../agent/stream.js";
-import type { AgentEvent } from "../../agent/turn.js";
+import type { AgentEvent, AttachedVersion } from "../../agent/turn.js";
 import { modelMessages } from "../../conversation/history/model-messages.js";
 import type { FileChange } from "../../workspace/checkpoints/records.js";
 import { readWhole } from "../conversations.js";
-import { linkFiles } from "../files/links.js";
+import { type FileLink, linkFiles, linkVersion } from "../files/links.js";
 import type { Service } from "../service.js";
 import { exchangesOf, type PastTurn, turnsOf } from "../transcript.js";
 import { type Chunk, type Ending, filePart, MessageWriter, type SkillUIMessage } from "./message.js";
@@ -27,10 +27,12 @@ export interface ChatTurn extends PastTurn {
   readonly number: number;
   /** That of the user's message. */
   readonly messageId: string;
+  /** The versions of its `files` that came with it. A turn that was sent through another route has none. */
+  readonly attached: readonly AttachedVersion[];
   /** Its events, with the model's text at its places among them. */
   readonly parts: readonly StreamPart[];
   /** The approval that waits for its answer. */
-  readonly waiting: string | undefined;
+  readonly waiting?: string | undefined;
 }
 
 /** Ends the id of every answer, after that of its question. */
@@ -66,11 +68,12 @@ export async function readChat({ service, id }: Chat): Promise<{ turns: ChatTurn
   const [stored, events] = await readWhole(service, id);
   const exchanges = exchangesOf(stored);
   const turns = turnsOf(stored, events).map((turn, index): ChatTurn => {
-    const [start] = turn.events;
+    const start = turn.events.find((event) => event.type === "turn.started");
     return {
       ...turn,
       number: index + 1,
-      messageId: (start?.type === "turn.started" && start.messageId) || `turn-${index + 1}`,
+      messageId: start?.messageId ?? `turn-${index + 1}`,
+      attached: start?.attached ?? [],
       parts: interleave(exchanges[index] ?? [], turn.events),
       waiting: index === exchanges.length - 1 ? stored.progress.approval?.id : undefined,
     };
@@ -78,8 +81,12 @@ export async function readChat({ service, id }: Chat): Promise<{ turns: ChatTurn
   return { turns, updatedAt: stored.updatedAt };
 }
 
-export async function redactorFor({ service, user, id }: Chat): Promise<Redactor> {
-  return new Redactor(service, await service.libraryOf(user), id);
+/** An answer may name the folder of a pinned skill, or of one that any of these turns read. */
+export async function redactorFor({ service, user, id }: Chat, turns: readonly ChatTurn[]): Promise<Redactor> {
+  const redactor = new Redactor(service, await service.libraryOf(user), id);
+  for (const name of [...(service.options.pinned ?? []), ...turns.flatMap(({ skills }) => skills)])
+    redactor.addSkill(name);
+  return redactor;
 }
 
 /** How a turn ended, with links to its files. Those of a turn that waits for an approval come once it has gone on. */
@@ -103,10 +110,15 @@ export async function storedChunks(
   return isRunning ? chunks : [...chunks, ...writer.end(await endingOf(chat, turn))];
 }
 
-async function questionOf({ service, id, linkBase: base }: Chat, turn: ChatTurn): Promise<SkillUIMessage> {
+async function attachmentLinks({ service, id, linkBase: base }: Chat, turn: ChatTurn): Promise<FileLink[]> {
+  if (turn.attached.length > 0)
+    return Promise.all(turn.attached.map((file) => linkVersion(service, { id, base }, file)));
   const files = turn.files.map((path): FileChange => ({ path, change: "added" }));
-  const { links } = await linkFiles(service, { id, files, base, turn: turn.number - 1 });
-  const parts = links.map((link) => ({ ...filePart(link), filename: link.path }));
+  return (await linkFiles(service, { id, files, base, turn: turn.number - 1 })).links;
+}
+
+async function questionOf(chat: Chat, turn: ChatTurn): Promise<SkillUIMessage> {
+  const parts = (await attachmentLinks(chat, turn)).map((link) => ({ ...filePart(link), filename: link.path }));
   return {
     id: turn.messageId,
     role: "user",
@@ -118,7 +130,7 @@ async function questionOf({ service, id, linkBase: base }: Chat, turn: ChatTurn)
 export async function chatMessages(chat: Chat): Promise<SkillUIMessage[]> {
   const isBusy = await chat.service.turns.isBusy(chat.id);
   const { turns } = await readChat(chat);
-  const redactor = await redactorFor(chat);
+  const redactor = await redactorFor(chat, turns);
   const messages: SkillUIMessage[] = [];
   for (const turn of turns) {
     const isRunning = isBusy && turn === turns.at(-1) && turn.status === "unfinished";

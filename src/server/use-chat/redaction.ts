@@ -1,7 +1,7 @@
 // A browser is told nothing of where things lie on the server. The model knows those paths, so they turn up in its
 // commands and in its answers.
 import { homedir } from "node:os";
-import { dirname } from "node:path";
+import { dirname, sep } from "node:path";
 import type { Library } from "../../library/library.js";
 import { shippedSkillsFolder } from "../../system/package-files.js";
 import { realPathOf } from "../../system/paths.js";
@@ -11,26 +11,27 @@ import { grantedSecrets } from "../../workspace/grants/secrets.js";
 import { privateFolderOf, workspaceOf } from "../conversations.js";
 import type { Setting } from "../service.js";
 
+/** A secret with none of a shell's or a program's syntax in it, so that no action can hide behind its mark. */
+const plainSecret = /^[\w.~%+/=@!#^*-]+$/;
+
+const depthOf = (path: string): number => path.split(sep).filter(Boolean).length;
+
 /** Replaces the server's folders in the texts of one conversation: its workspace with `.`, the others with a label. */
 export class Redactor {
   readonly #library: Library;
   readonly #labels = new Map<string, string>();
+  /** The home folder and the app's. An answer that says `/home/ubuntu` or `/usr/src/app` seldom means ours. */
+  readonly #keptInAnswers = new Set<string>();
   #pattern: RegExp | undefined;
-  /** The end of a streamed text, which may be the start of a path, and the character before it. */
+  /** The end of a streamed text, which may be the start of a path, and the characters before it. */
   #held = "";
   #before = "";
 
   constructor(setting: Setting, library: Library, conversationId: string) {
     this.#library = library;
-    // A folder such as `/app` says nothing of the server, and an answer may well mean another by that name.
-    const ownFolders = [homedir(), process.cwd()].filter((folder) => dirname(folder) !== dirname(dirname(folder)));
-    for (const folder of [
-      ...ownFolders,
-      dataFolder(),
-      cacheFolder(),
-      setting.workspaces,
-      dirname(shippedSkillsFolder),
-    ]) {
+    for (const folder of [homedir(), process.cwd()]) this.#add(folder, "[server]");
+    for (const path of this.#labels.keys()) this.#keptInAnswers.add(path);
+    for (const folder of [dataFolder(), cacheFolder(), setting.workspaces, dirname(shippedSkillsFolder)]) {
       this.#add(folder, "[server]");
     }
     for (const folder of library.folders) this.#add(folder, "[skills]");
@@ -46,10 +47,17 @@ export class Redactor {
 
   /** A whole text, such as a command or an error, with secrets masked too. */
   whole(text: string): string {
-    return this.#replace(maskText(text, grantedSecrets()), "");
+    return this.#replace(maskText(text, grantedSecrets()));
   }
 
-  /** The next piece of a streamed text. What may be the start of a path is held back, unless this `isLast`. */
+  /** The same for what a user is to agree to. A command can be dressed as a private key, and must still be seen. */
+  toApprove(text: string): string {
+    const granted = grantedSecrets();
+    const hides = (value: string): boolean => plainSecret.test(value) || granted.some((each) => each.value === value);
+    return this.#replace(maskText(text, granted, hides));
+  }
+
+  /** The next piece of the model's words. What may be the start of a path is held back, unless this `isLast`. */
   piece(text: string, isLast = false): string {
     const all = this.#held + text;
     const folders = [...this.#labels.keys()];
@@ -59,14 +67,18 @@ export class Redactor {
     // One folder's last part can look like the start of another.
     for (const { index, 0: found } of all.matchAll(this.#folders))
       if (index < cut && index + found.length > cut) cut = index;
-    const shown = this.#replace(all.slice(0, cut), this.#before);
+    const shown = this.#replace(all.slice(0, cut), this.#before, this.#keptInAnswers);
     this.#held = all.slice(cut);
-    this.#before = isLast ? "" : (all[cut - 1] ?? this.#before);
+    this.#before = isLast ? "" : (this.#before + all.slice(0, cut)).slice(-2);
     return shown;
   }
 
   #add(folder: string, label: string): void {
-    for (const path of [folder, realPathOf(folder)]) if (dirname(path) !== path) this.#labels.set(path, label);
+    // A folder such as `/app` or `/data` says nothing of the server, and a text may well mean another by that name.
+    for (const path of [folder, realPathOf(folder)].filter((each) => depthOf(each) > 1)) {
+      this.#labels.set(path, label);
+      this.#keptInAnswers.delete(path);
+    }
     this.#pattern = undefined;
   }
 
@@ -81,11 +93,12 @@ export class Redactor {
     return this.#pattern;
   }
 
-  #replace(text: string, before: string): string {
+  #replace(text: string, before = "", kept?: ReadonlySet<string>): string {
     return text.replace(this.#folders, (folder, at: number) => {
-      // The folder `/skills` is also the end of `docs/skills`. A longer one counts anywhere, as in `-I/srv/skills`.
-      const isPartOfAnother = folder.lastIndexOf("/") === 0 && /[\w.-]/.test(text[at - 1] ?? before);
-      return isPartOfAnother ? folder : (this.#labels.get(folder) ?? "");
+      // `/app/skills` is also the end of `src/app/skills`. It is not after a flag or an escape, as in `-I` and `\n`.
+      const preceding = (before + text.slice(Math.max(0, at - 2), at)).slice(-2);
+      const isPartOfAnother = depthOf(folder) === 2 && /(?<![-\\])[\w.]$/.test(preceding);
+      return isPartOfAnother || kept?.has(folder) ? folder : (this.#labels.get(folder) ?? "");
     });
   }
 }

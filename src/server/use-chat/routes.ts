@@ -2,7 +2,7 @@ import { createRoute, z } from "@hono/zod-openapi";
 import type { Context, MiddlewareHandler } from "hono";
 import { SkillhostError } from "../../system/error.js";
 import { deleteConversation, inOrder } from "../conversations.js";
-import { failureResponse } from "../failures.js";
+import { type Failure, failureResponse, statusOf } from "../failures.js";
 import type { ServerOptions } from "../options.js";
 import { listConversations, pageQuery } from "../routes/conversations.js";
 import { eventStream, type ServerEvent } from "../routes/event-stream.js";
@@ -42,10 +42,13 @@ function isCrossSite({ headers, url }: Request, allowedOrigins: readonly string[
   return origin !== null && !hosts.includes(URL.parse(origin)?.host ?? "");
 }
 
-/**
- * Goes before the guard of users. It refuses what another site's page sends with the user's cookies, and gives a
- * failure as plain text, since `useChat` shows the body as its error's message.
- */
+/** A failure as plain text, since `useChat` shows the body as its error's message. */
+export function plainFailure({ code, message }: Failure, status: number = statusOf(code)): Response {
+  const headers = { "content-type": "text/plain; charset=utf-8", [codeHeader]: code };
+  return new Response(message, { status, headers });
+}
+
+/** Goes before the guard of users. It refuses what another site's page sends, and makes each failure plain text. */
 export function browserGuard({ allowedOrigins = [] }: ServerOptions): MiddlewareHandler {
   return async (context, next) => {
     if (["GET", "HEAD"].includes(context.req.method) || !isCrossSite(context.req.raw, allowedOrigins)) await next();
@@ -63,10 +66,8 @@ export function browserGuard({ allowedOrigins = [] }: ServerOptions): Middleware
           .catch(() => undefined),
       ).data?.error;
     if (failure) {
-      context.res = new Response(failure.message, { status: res.status });
+      context.res = plainFailure(failure, res.status);
       context.header("content-length", undefined);
-      context.header("content-type", "text/plain; charset=utf-8");
-      context.header(codeHeader, failure.code);
     }
     context.header("x-content-type-options", "nosniff");
     // `no-transform` keeps a proxy from gathering a stream to compress it.

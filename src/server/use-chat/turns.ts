@@ -4,6 +4,7 @@ import { textDelta } from "../../agent/stream.js";
 import { withAttachments } from "../../conversation/wording/attachments.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
 import { Queues } from "../../system/queue.js";
+import { type Attachment, decodeAttachment } from "../../workspace/files/attachment.js";
 import {
   conversationNotFound,
   deleteConversation,
@@ -13,6 +14,7 @@ import {
 } from "../conversations.js";
 import { type Failure, failureOf } from "../failures.js";
 import { saveAttachment } from "../files/attachments.js";
+import { sendVersion } from "../files/links.js";
 import { checkRoomForTurn } from "../quota.js";
 import { begun } from "../routes/event-stream.js";
 import type { Service } from "../service.js";
@@ -48,36 +50,64 @@ function movedOn(): SkillhostError {
   return new SkillhostError("conversation-conflict", "This chat has gone on since that message. Reload it.");
 }
 
-/** The user's message as the model gets it. Its attachments are stored, unless they came with it before. */
-async function inputOf({ service, user, id }: Chat, { message }: ChatRequest, earlier?: ChatTurn): Promise<string> {
-  const names = new Set<string>();
-  for (const { type, url: data = "", filename: name, mediaType } of message.parts) {
+/** A file of a user's message. One whose bytes are no longer kept has only its name in the workspace. */
+interface SentFile extends Omit<Attachment, "data"> {
+  readonly data?: Uint8Array;
+  readonly digest?: string | undefined;
+}
+
+async function filesIn({ service, id }: Chat, { message }: ChatRequest, earlier?: ChatTurn): Promise<SentFile[]> {
+  const files: SentFile[] = [];
+  for (const { type, url = "", filename: name, mediaType: stated } of message.parts) {
     if (type !== "file") continue;
     // After a reload the browser has our link in place of the bytes.
-    const stored = !/^data:/i.test(data) && earlier?.files.find((path) => path === name);
-    names.add(stored || (await saveAttachment(service, { user, id }, { name, mediaType, data })));
+    if (!/^data:/i.test(url) && name !== undefined && earlier?.files.includes(name)) {
+      const version = earlier.attached.find(({ path }) => path === name);
+      const kept = version && (await sendVersion(service, id, version));
+      files.push({ name, digest: version?.digest, ...(kept && { data: new Uint8Array(await kept.arrayBuffer()) }) });
+    } else {
+      const { bytes, mediaType } = await decodeAttachment({ name, mediaType: stated, data: url });
+      files.push({ name, mediaType, data: bytes, digest: hash("sha256", bytes) });
+    }
   }
-  return names.size > 0 ? withAttachments(wordsOf(message), [...names]) : wordsOf(message);
+  return files;
+}
+
+/** Stores a message's files, and gives the message as the model gets it. */
+async function inputOf(
+  { service, user, id }: Chat,
+  { message }: ChatRequest,
+  files: readonly SentFile[],
+): Promise<Pick<TurnRequest, "input" | "messageId" | "attached">> {
+  const digests = new Map<string, string | undefined>();
+  for (const { name = "", mediaType, data, digest } of files) {
+    digests.set(data ? await saveAttachment(service, { user, id }, { name, mediaType, data }) : name, digest);
+  }
+  return {
+    input: digests.size > 0 ? withAttachments(wordsOf(message), [...digests.keys()]) : wordsOf(message),
+    messageId: message.id,
+    attached: [...digests].flatMap(([path, digest]) => (digest ? { path, digest } : [])),
+  };
 }
 
 /** A new message, an edit, a regeneration, or a request that is sent again. */
 async function forQuestion(chat: Chat, request: ChatRequest, turns: ChatTurn[]): Promise<Omit<TurnRequest, "user">> {
   const { message, trigger, messageId } = request;
   const earlier = turns.findLast((turn) => turn.messageId === message.id);
-  const input = await inputOf(chat, request, earlier);
-  if (!earlier) return { input, messageId: message.id };
-  const isSame = earlier.question === wordsOf(message);
-  const hasSameFiles =
-    input === (earlier.files.length > 0 ? withAttachments(earlier.question, earlier.files) : earlier.question);
+  const files = await filesIn(chat, request, earlier);
+  if (!earlier) return inputOf(chat, request, files);
+  const digestsOf = (some: readonly Pick<SentFile, "digest">[]): string =>
+    [...new Set(some.map(({ digest }) => digest))].join();
+  const isSame = earlier.question === wordsOf(message) && digestsOf(files) === digestsOf(earlier.attached);
   const isLast = earlier === turns.at(-1);
+  // Only a request that names a message means to drop those after it. Any other comes from a tab that never saw them.
+  if (isSame && !isLast && !messageId) throw movedOn();
   // An edit that changes nothing is most often a request that was sent twice.
-  const isEdit = messageId === message.id && !(isLast && hasSameFiles && earlier.status !== "aborted");
-  if (trigger === "regenerate-message" || isEdit || !isSame) {
-    await chat.service.turns.cancel(chat.id);
-    return { input, messageId: message.id, replaceFrom: earlier.number };
-  }
-  if (!isLast) throw movedOn();
-  return { input: { resume: true } };
+  const isRepeat = isSame && isLast && !(messageId === message.id && earlier.status === "aborted");
+  if (isRepeat && trigger !== "regenerate-message") return { input: { resume: true } };
+  const input = await inputOf(chat, request, files);
+  await chat.service.turns.cancel(chat.id);
+  return { ...input, replaceFrom: earlier.number };
 }
 
 function answerIn({ message }: ChatRequest): { approvalId: string; approved: boolean } | undefined {
@@ -150,25 +180,27 @@ async function* chunksOf(
   parts: AsyncIterable<NumberedPart>,
   ownId?: string,
 ): AsyncGenerator<Chunk> {
-  const redactor = await redactorFor(chat);
   const { turns } = await readChat(chat);
+  const redactor = await redactorFor(chat, turns);
   const { turn, before } = placeOf(turns, first);
   const messageId = (first.type === "turn.started" && first.messageId) || turn?.messageId || ownId;
   yield { type: "start", messageId: messageId + answerEnding };
   if (turn && first.type === "turn") return yield* failing(await storedChunks(chat, redactor, turn));
-  // An answer may name the folder of a skill that an earlier turn read.
-  for (const name of turns.flatMap(({ skills }) => skills)) redactor.addSkill(name);
+  const number = turn?.number ?? 1;
   const writer = new MessageWriter(redactor);
   for (const part of turn?.parts.slice(0, before) ?? []) yield* writer.add(part);
   for await (const { part } of parts) {
     if (!isEnd(part)) yield* writer.add(part);
     else if (part.type === "error") {
-      yield* failing(writer.end({ status: "failed", error: part.error, links: [], unlinked: 0 }));
+      // A turn that failed because of the store still has its own error to show.
+      const stored = await readChat(chat).catch(() => undefined);
+      const changes = stored?.turns.findLast((each) => each.messageId === messageId)?.changes ?? [];
+      yield* failing(writer.end(await endingOf(chat, { status: "failed", error: part.error, changes, number })));
     } else {
       const { status, answer, approval, files: changes } = part;
       // A worker that died may have stored the answer, but not its parts.
       if (["done", "failed"].includes(status) && !writer.hasAnswered) yield* writer.add(textDelta(answer));
-      yield* writer.end(await endingOf(chat, { status, waiting: approval?.id, changes, number: turn?.number ?? 1 }));
+      yield* writer.end(await endingOf(chat, { status, waiting: approval?.id, changes, number }));
     }
   }
 }
@@ -195,7 +227,7 @@ async function* continuing(chunks: AsyncIterable<Chunk>, approvalId: string | un
 async function follow(chat: Chat, job: TurnKey, signal: AbortSignal, ownId?: string): Promise<Answer | undefined> {
   const { first, all } = await begun(chat.service.turns.follow(job, 0, { signal, isStream: true }));
   if (first?.part.type !== "error") return first && orError(chat, chunksOf(chat, first.part, all, ownId));
-  return { ...first.part.error, message: (await redactorFor(chat)).whole(first.part.error.message) };
+  return { ...first.part.error, message: (await redactorFor(chat, [])).whole(first.part.error.message) };
 }
 
 /** Takes the turn that a request asks for. Undefined if the client has left. */
@@ -226,6 +258,6 @@ export async function resumeTurn(chat: Chat, signal: AbortSignal): Promise<Answe
   const turn = turns.at(-1);
   if (!turn || turn.status === "unfinished" || Date.now() - Date.parse(updatedAt) > rememberedSeconds * 1000)
     return undefined;
-  const chunks = failing(await storedChunks(chat, await redactorFor(chat), turn));
+  const chunks = failing(await storedChunks(chat, await redactorFor(chat, turns), turn));
   return ReadableStream.from<Chunk>([{ type: "start", messageId: turn.messageId + answerEnding }, ...chunks]);
 }

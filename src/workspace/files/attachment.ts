@@ -26,6 +26,8 @@ export async function decodeAttachment({
     throw new SkillhostError("input-invalid", `${subject} ${cause}.`);
   };
   if (!/^data:/i.test(data)) refuse("is a link, which the server does not fetch. Send the file itself");
+  // Some browsers read an empty file as this.
+  if (data === "data:") return { bytes: new Uint8Array(), mediaType: mediaType ?? "" };
   // `fetch` reads every form, but holds up the process for seconds on a large file. This is the form that browsers send.
   const [start, stated = ""] = /^data:([\w.+/-]*);base64,/.exec(data) ?? [];
   const base64 = data.slice(start?.length);

@@ -140,10 +140,11 @@ function withMarks(bytes: string, spans: readonly Span[], from: number, to: numb
   return masked + bytes.slice(done, to);
 }
 
-/** Replaces each of these secrets, and all that is shaped like one, with a mark. */
-export function maskText(text: string, secrets: readonly Secret[] = []): string {
+/** Replaces each of these secrets, and all that is shaped like one, with a mark. `hides` may spare some values. */
+export function maskText(text: string, secrets: readonly Secret[] = [], hides?: (value: string) => boolean): string {
   const bytes = toBytes(text);
-  const spans = findSecrets(bytes, inBytes(secrets));
+  const found = findSecrets(bytes, inBytes(secrets));
+  const spans = hides ? found.filter(({ start, end }) => hides(toText(bytes.slice(start, end)))) : found;
   return spans.length === 0 ? text : toText(withMarks(bytes, spans, 0, bytes.length));
 }
 
