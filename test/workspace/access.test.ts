@@ -112,7 +112,7 @@ describe.runIf(needs("bwrap") && needs("curl"))("a host", () => {
     expect(await sh(`curl -sS ${url}`)).toBe("THE PAGE");
   });
 
-  test("is all that article-summarizer asks for one URL, and once", async () => {
+  test.runIf(needs("uv"))("is all that article-summarizer asks for one URL, and once", async () => {
     const { url, requests } = await servePage();
     const { call, asked } = await computerWith({}, { dir: shippedSkillsFolder, ...stored() });
     await call("run_skill_script", { skill_name: "article-summarizer", script: "scripts/summarize.py", args: [url] });
