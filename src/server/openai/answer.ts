@@ -7,7 +7,7 @@ import { linkFiles } from "../files/links.js";
 import type { Service } from "../service.js";
 import { type Taken, takeOnce } from "../turns/idempotency.js";
 import { followOwn } from "../turns/submit.js";
-import { approvalNotice, closingFence, fileList } from "./markdown.js";
+import { approvalNotice, closingFence, expiredNotice, fileList } from "./markdown.js";
 import { digestOf } from "./recognition.js";
 import { type ChatRequest, submitChat } from "./submit.js";
 import { noteOutcome, type Outcome, readThread } from "./threads.js";
@@ -39,7 +39,7 @@ export interface Asked extends Omit<ChatRequest, "id"> {
   readonly linkBase: string;
 }
 
-type TurnPiece = { text: string } | { turn: Turn; content: string } | { failure: Failure };
+type TurnPiece = { text: string } | { turn: Turn; content: string; expiries: string[] } | { failure: Failure };
 
 /** All that the model writes in the turn, after `notices`, with a blank line between one step's text and the next. */
 async function* piecesOf(
@@ -52,6 +52,7 @@ async function* piecesOf(
   /** What the step under way has written, and the content before that. */
   let [step, before] = ["", ""];
   let sawFinish = false;
+  const expiries: string[] = [];
 
   function add(words: string): TurnPiece {
     const lead = content ? "" : notices;
@@ -69,6 +70,7 @@ async function* piecesOf(
       [step, before] = ["", content];
       yield { text: "" };
     }
+    if (part.type === "sandbox.expired") expiries.push(expiredNotice(part));
     if (part.type === "turn.finished") sawFinish = true;
     if (part.type === "error") yield { failure: part.error };
     if (part.type !== "turn") continue;
@@ -81,13 +83,13 @@ async function* piecesOf(
       yield add(part.answer.slice(step.length));
     }
     if (!content) yield add("");
-    yield { turn: part, content };
+    yield { turn: part, content, expiries };
   }
 }
 
-/** What follows the model's words: the turn's files, and last the question that the user is to answer. */
-function appendix(content: string, files: string, { approval }: Turn): string {
-  const blocks = [files, approval && approvalNotice(approval)].filter(Boolean).join("\n\n");
+/** What follows the model's words: what was lost, the turn's files, and last the question that the user is to answer. */
+function appendix(content: string, notes: readonly string[], { approval }: Turn): string {
+  const blocks = [...notes, approval && approvalNotice(approval)].filter(Boolean).join("\n\n");
   return blocks && content ? `${closingFence(content)}\n\n${blocks}` : blocks;
 }
 
@@ -131,14 +133,14 @@ export async function answer(service: Service, asked: Asked): Promise<Reply> {
           yield piece;
           continue;
         }
-        const { turn, content } = piece;
+        const { turn, content, expiries } = piece;
         // A turn that has been replaced since has no number, and its files may be another's by now.
         const files = job.replay && !entry ? [] : turn.files;
         const number = entry === thread?.entries.at(-1) ? undefined : entry?.turn;
         const linking = linkFiles(service, { id, files, base: asked.linkBase, turn: number });
         // The turn has ended well, and to fail now would have the client take it again.
         const { links = [], unlinked = files.length } = (await linking.catch(service.report)) ?? {};
-        const text = appendix(content, fileList(links, unlinked), turn);
+        const text = appendix(content, [...expiries, fileList(links, unlinked)], turn);
         sent = content;
         await note("answered", text, links.length);
         yield { text };

@@ -1,5 +1,6 @@
 // What the server adds to the model's words. The protocol has no place for it but the answer's text.
 import type { Approval } from "../../conversation/calls/approval.js";
+import { lostFiles } from "../../conversation/events.js";
 import type { FileLink } from "../files/links.js";
 
 const approvalOpening = "This needs your approval, and has not run:";
@@ -26,6 +27,10 @@ function literal(text: string): string {
 
 export function leftOutNotice(cause: string): string {
   return `An attachment was left out. ${literal(cause)}`;
+}
+
+export function expiredNotice({ lost, count }: { lost: readonly string[]; count: number }): string {
+  return `The sandbox expired. ${lostFiles({ lost: lost.map(literal), count })}`;
 }
 
 /** A fence keeps Markdown in a command as text. Open WebUI ignores an indent. */
