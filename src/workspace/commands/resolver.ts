@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { readFileSync } from "node:fs";
 import { basename, dirname, extname, isAbsolute, join, relative, resolve } from "node:path";
 import { isWithin, statOf } from "../../system/paths.js";
 import { followLink } from "../files/links.js";
@@ -104,6 +105,22 @@ export class Resolver {
     const [, flag = "", path = word] = /^(--[\w-]+=)(.*)$/s.exec(word) ?? [];
     const found = path === "" || path.startsWith("-") ? undefined : this.#path(path, role);
     return found && flag + found;
+  }
+
+  /**
+   * The workspace's file or folder that a bare word means, as the argument of a script that is run inside its skill's
+   * folder. A word that the script itself spells out is a subcommand or a choice, whatever the workspace holds.
+   */
+  bareArgument(word: string, script: SkillFile): string | undefined {
+    const { folder, inside } = this.position;
+    if (!inside || folder === undefined || !/^[\p{L}\p{N}_][\p{L}\p{N}_ -]*$/u.test(word)) return undefined;
+    const here = resolve(folder, word);
+    if (!(this.#outputs.has(here) || this.#layout.exists(here)) || this.#findFrom(inside, word)) return undefined;
+    const spelt = new RegExp(
+      `(?<!add_argument\\(\\s*)(["'])${word}\\1|^[ \\t\\w|-]*\\b${word}[|)]|\\bdef ${word}\\(`,
+      "m",
+    );
+    return spelt.test(readFileSync(placeOf(script), "utf8")) ? undefined : here;
   }
 
   /** The path from which to run a skill's script. */

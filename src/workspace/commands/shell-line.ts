@@ -118,7 +118,12 @@ export function resolveLine(line: string, resolver: Resolver): ResolvedLine {
     }
     const roles = rolesOf(values);
     const known = scripts.length;
-    const folders = words.flatMap((word, index) => resolveWord(word, roles[index] ?? "text"));
+    const folders = words.flatMap((word, index) => {
+      const [role = "text", running] = [roles[index], scripts[known]];
+      const own = running && role === "unknown" ? resolver.bareArgument(literalOf(word) ?? "", running) : undefined;
+      replace(word, own);
+      return own === undefined ? resolveWord(word, role) : [];
+    });
     const [uv, script] = [uvPrefix(values), scripts[known]];
     const [first, next] = [words[0], words[uv.length]];
     if (
