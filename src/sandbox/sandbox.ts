@@ -56,7 +56,7 @@ export interface Sandbox {
 }
 
 /** What is used of the AI SDK's `SandboxSession`. Providers that were built for an earlier SDK lack some of the rest. */
-export interface RemoteSession extends Pick<Experimental_SandboxSession, "readFile" | "writeBinaryFile"> {
+export interface RemoteSession extends Pick<Experimental_SandboxSession, "run" | "readFile" | "writeBinaryFile"> {
   spawn(options: {
     command: string;
     env?: Record<string, string>;

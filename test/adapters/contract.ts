@@ -10,7 +10,7 @@ import { occurrences, read, unload } from "../support/agents.js";
 import { folderWith, skillText } from "../support/folders.js";
 import { type Strictness, startModelServer } from "../support/model-server.js";
 import { png } from "../support/pictures.js";
-import { justBash } from "../support/sessions.js";
+import { justBash, plainSession } from "../support/sessions.js";
 import { picturesIn } from "../support/wire/rules.js";
 
 /** One conversation of a host. */
@@ -130,6 +130,22 @@ export function adapterContract(name: string, { start, filePart, cannot = [] }: 
       expect(readFileSync(join(workspace, "out.txt"), "utf8")).toBe("42");
       const types = events.map(({ type }) => type).filter((type) => type.startsWith("skill."));
       expect(types).toEqual(["skill.offered", "skill.read", "skill.file-read", "skill.script-run"]);
+    });
+
+    test("after a remote sandbox has expired, the model and the app are told, and the skill runs again", async () => {
+      const sessions = [];
+      const sandbox = () => sessions[sessions.push(plainSession()) - 1];
+      const { host, requests, events } = await hosted([read("report"), runTotal, "One.", runTotal, "Two."], {
+        sandbox,
+      });
+      const chat = await host.chat();
+      await chat.say("First");
+      sessions[0].expire();
+      if (!cannot.includes("restore")) await chat.restore({ record: false });
+      await chat.say("Second");
+      expect(lastResult(requests.at(-1))).toContain("TOTAL-OUTPUT");
+      expect(textOf(requests.at(-1))).toMatch(/These files were lost: \W+out.txt/);
+      expect(events.filter(({ type }) => type === "sandbox.expired")).toMatchObject([{ lost: ["out.txt"] }]);
     });
 
     test("each conversation has one remote sandbox, in which it writes", async () => {

@@ -1,8 +1,8 @@
 // Sessions of the AI SDK's shape, for tests of remote sandboxes.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readlinkSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, mkdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
 import { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { createJustBashSandbox } from "@ai-sdk/sandbox-just-bash";
@@ -122,7 +122,12 @@ export function recorded(session, calls) {
     calls.push({ name, ...options });
     return session[name](options);
   };
-  return { spawn: note("spawn"), readFile: note("readFile"), writeBinaryFile: note("writeBinaryFile") };
+  return {
+    spawn: note("spawn"),
+    run: note("run"),
+    readFile: note("readFile"),
+    writeBinaryFile: note("writeBinaryFile"),
+  };
 }
 
 export const putFile = (session, path, content) => session.writeBinaryFile({ path, content: Buffer.from(content) });
@@ -131,4 +136,48 @@ export const putFile = (session, path, content) => session.writeBinaryFile({ pat
 export async function fileIn(session, path) {
   const bytes = await session.readBinaryFile({ path });
   return bytes ? Buffer.from(bytes).toString() : undefined;
+}
+
+/**
+ * The least that the SDK's type allows: `sh -c` in a folder of this machine, with output as text that is cut at
+ * `maxOutput`, and no `spawn`. Sessions that are given one `home` share it. `expire` deletes the folder.
+ */
+export function plainSession({ root = join(folderWith(), "工作 it's"), home = folderWith(), maxOutput = 16_000 } = {}) {
+  mkdirSync(root, { recursive: true });
+  let isExpired = false;
+  const alive =
+    (method) =>
+    async (options): Promise<unknown> => {
+      if (isExpired) throw new Error("410: the sandbox has stopped");
+      return method(options);
+    };
+  const defaults = { PATH: "/usr/local/bin:/usr/bin:/bin", TMPDIR: folderWith(), ...(home && { HOME: home }) };
+  const readBinaryFile = ({ path }) => (existsSync(resolve(root, path)) ? readFileSync(resolve(root, path)) : null);
+  return {
+    root,
+    expire() {
+      isExpired = true;
+      rmSync(root, { recursive: true });
+    },
+    run: alive(async ({ command, env, abortSignal: signal }) => {
+      const options = { cwd: root, env: { ...defaults, ...env }, stdio: ["ignore", "pipe", "pipe"], signal };
+      const child = spawn("sh", ["-c", command], options);
+      const [stdout, stderr, [exitCode]] = await Promise.all([
+        text(child.stdout),
+        text(child.stderr),
+        once(child, "close"),
+      ]);
+      return { exitCode, stdout: stdout.slice(0, maxOutput), stderr: stderr.slice(0, maxOutput) };
+    }),
+    spawn: () => Promise.reject(new Error("spawn is not supported")),
+    readBinaryFile: alive(readBinaryFile),
+    readFile: alive((options) => {
+      const bytes = readBinaryFile(options);
+      return bytes && ReadableStream.from([bytes]);
+    }),
+    writeBinaryFile: alive(({ path, content }) => {
+      mkdirSync(dirname(resolve(root, path)), { recursive: true });
+      writeFileSync(resolve(root, path), content);
+    }),
+  };
 }

@@ -10,7 +10,7 @@ import { setVariable, uniqueSleep } from "../support/computer.js";
 import { folderWith, skillText, writeFiles } from "../support/folders.js";
 import { needs } from "../support/needs.js";
 import { png } from "../support/pictures.js";
-import { fileIn, justBash, putFile, rootedSession } from "../support/sessions.js";
+import { fileIn, justBash, plainSession, putFile, rootedSession } from "../support/sessions.js";
 
 const remote = (open) => async () => {
   const session = await open();
@@ -35,6 +35,7 @@ const kinds = [
   { name: "the local sandbox", open: local, canRun: hasBubblewrap, isReal: true },
   { name: "just-bash", open: remote(justBash), canRun: true, isReal: false },
   { name: "a session under another root", open: remote(rootedSession), canRun: hasBubblewrap, isReal: true },
+  { name: "a session that has only `sh -c`", open: remote(plainSession), canRun: hasBubblewrap, isReal: true },
 ];
 
 const skills = {
@@ -42,6 +43,8 @@ const skills = {
   "tally/scripts/count.sh": '#!/bin/bash\r\necho "lines: $(grep -c . "$1")"\r\n',
   "tally/scripts/outer.sh": '#!/bin/bash\n"$(dirname "$0")/tool" "$@"\n',
   "tally/scripts/tool": '#!/bin/bash\necho "tool got $1"\n',
+  "tally/scripts/box.sh":
+    'case "$1" in\n  open) mkdir -p "$2"; echo old > "$2/a" ;;\n  show) echo 内容：; cat "$2/a" ;;\nesac\n',
   "tally/scripts/total.py":
     "import sys\nfrom helper import add\nprint(add(sys.stdin if len(sys.argv) < 2 else open(sys.argv[1])))\n",
   "tally/scripts/helper.py": "def add(lines):\n    return sum(map(int, lines))\n",
@@ -161,6 +164,29 @@ describe.each(kinds)("$name", ({ open, canRun, isReal }) => {
     },
   );
 
+  check("inside a skill's folder, a bare name is the workspace's file, and a subcommand stays one", async () => {
+    const { put, turn } = await start();
+    for (const path of ["mine", "show"]) await put(path, "x\n");
+    const inSkill = (line) => sh(`cd {baseDir} && ${line}`);
+    const { said } = await turn(
+      inSkill("bash scripts/count.sh mine"),
+      inSkill("bash scripts/box.sh open unpacked"),
+      use("write_file", { path: "unpacked/a", content: "新的" }),
+      inSkill("bash scripts/box.sh show unpacked"),
+    );
+    expect([said[0], said[3]]).toEqual(["lines: 1", "内容：\n新的"]);
+  });
+
+  check("the file tools and commands mean the same by the home and the temporary folder", async () => {
+    const { turn } = await start();
+    const { said } = await turn(
+      use("write_file", { path: "~/h.txt", content: "home " }),
+      use("write_file", { path: "$TMPDIR/t.txt", content: "temporary" }),
+      sh('cat ~/h.txt "$TMPDIR/t.txt"'),
+    );
+    expect(said[2]).toBe("home temporary");
+  });
+
   check("a command has no input and none of the host's variables, and reports its status", async () => {
     setVariable("HOST_ONLY", "visible");
     const { turn } = await start();
@@ -276,9 +302,9 @@ describe.each(kinds)("$name", ({ open, canRun, isReal }) => {
   check("a skill that the model wrote is saved after a yes, with its run bits and without its secrets", async () => {
     const { turn, agent, conversationId, dir, library } = await start();
     const { approval } = await turn(
-      use("write_file", { path: "/tmp/fresh/SKILL.md", content: skillText("fresh") }),
-      sh("cd /tmp/fresh; echo 'echo hi' > go.sh; chmod 755 go.sh; echo A=b > .env; ln -s /etc/passwd link"),
-      use("save_skill", { path: "/tmp/fresh" }),
+      use("write_file", { path: "$TMPDIR/fresh/SKILL.md", content: skillText("fresh") }),
+      sh("cd $TMPDIR/fresh; echo 'echo hi' > go.sh; chmod 755 go.sh; echo A=b > .env; ln -s /etc/passwd link"),
+      use("save_skill", { path: "$TMPDIR/fresh" }),
     );
     expect(approval.summary).toMatch(/\| echo hi.*Left out link/s);
     expect(approval.summary).toContain("Left out .env");

@@ -12,7 +12,7 @@ import { computerWith, setVariable } from "../support/computer.js";
 import { folderWith, skillText, writeFiles } from "../support/folders.js";
 import { needs } from "../support/needs.js";
 import { npmPackage, serveRegistry, wheel } from "../support/registry.js";
-import { fileIn, justBash, putFile, recorded, rootedSession } from "../support/sessions.js";
+import { fileIn, justBash, plainSession, putFile, recorded, rootedSession } from "../support/sessions.js";
 
 const hasBubblewrap = process.platform === "linux" && needs("bwrap");
 const skills = { "demo/SKILL.md": skillText("demo"), "demo/scripts/run.sh": 'echo "ran [$DEMO_KEY]"\n' };
@@ -149,6 +149,43 @@ describe.runIf(hasBubblewrap)("on real programs", () => {
     },
   );
 
+  test.each(["another folder", "the same path"])(
+    "an expiry is told where the home outlives it, with %s",
+    async (where) => {
+      const home = folderWith();
+      const { turn, provider } = await deployment(() => plainSession({ home }));
+      await turn(read("demo"), sh("echo a > a.txt"));
+      const { root, expire } = provider.current;
+      expire();
+      provider.current = plainSession({ home, ...(where === "the same path" && { root }) });
+      expect(await turn(runDemo)).toMatchObject({ said: ["ran []"], expired: [{ lost: ["a.txt"] }] });
+    },
+  );
+
+  test("a workspace that a command has deleted is no expiry to another process, and comes back", async () => {
+    const { turn, process, provider } = await deployment(plainSession);
+    await putFile(provider.current, "a.txt", "mine");
+    await turn(sh('rm -rf "$PWD"; mkdir "$PWD"'));
+    const other = process();
+    expect((await other.turn()).expired).toEqual([]);
+    await other.undo();
+    expect(await fileIn(provider.current, "a.txt")).toBe("mine");
+  });
+
+  test.each([
+    ["no home", ""],
+    ["a read-only home", "/usr"],
+  ])("with %s, packages are installed all the same", async (_, HOME) => {
+    const registry = await serveRegistry(wheel("tiny", "1.0"), [npmPackage("small", "2.0.0")]);
+    const env = { HOME, PIP_INDEX_URL: `${registry.url}/simple`, npm_config_registry: `${registry.url}/npm/` };
+    const { turn } = await deployment(() => rootedSession({ env, hasNetwork: true }));
+    const { said, files } = await turn(
+      sh("python -m pip install -q --user tiny && npm install -g --silent small"),
+      sh(`python -c 'import tiny' && node -p 'require("small")'`),
+    );
+    expect([said[1], files]).toEqual(["2.0.0", []]);
+  });
+
   test("a command under which the sandbox expires is not run again, and the model is told both", async () => {
     const { turn, provider, heard } = await deployment(rootedSession);
     await turn(sh("echo a > a.txt"));
@@ -193,7 +230,7 @@ describe.runIf(hasBubblewrap)("on real programs", () => {
       await session.run(options);
       throw new Error("gone");
     }
-    const { turn, provider, process } = await deployment(async () => ({ ...session, spawn }));
+    const { turn, provider, process } = await deployment(async () => ({ ...session, spawn, run: spawn }));
     await turn(sh("rm a.txt; echo b > b.txt"));
     await putFile(session, "mine.txt", "mine");
     provider.current = session;
@@ -378,7 +415,7 @@ test.each([
   ["prints without end", () => printing(() => new Uint8Array(1 << 20).fill(65)), /printed without end/],
   [
     "answers nonsense",
-    () => printing((count) => (count === 0 ? Buffer.from("skillhost:\na\0../b\0c\0d\0e\0") : undefined)),
+    () => printing((count) => (count === 0 ? Buffer.from("skillhost:\na\0../b\0c\0d\0e\0f\0") : undefined)),
     /no folder/,
   ],
 ])("a sandbox that %s gives a result with the cause, and the skill's text all the same", async (_, sandbox, cause) => {

@@ -12,7 +12,9 @@ export interface Machine {
   /** This connection was the one that left it. */
   readonly isNew: boolean;
   readonly root: string;
+  /** If the sandbox names none, it is a folder in `state`. */
   readonly home: string;
+  readonly temporary: string;
   /** Our folder for the conversation. It lies outside the workspace, unless nothing else can be written. */
   readonly state: string;
   /** Its shell is an interpreter such as just-bash: it has no processes, and garbles bytes in pipes. */
@@ -31,6 +33,8 @@ export interface ScriptOptions {
 export const maxInlineBytes = 40_000;
 const linesInBatch = 500;
 const maxAnswerBytes = 32 * 1024 * 1024;
+/** No provider is expected to cut output that is this short. */
+const surelyPassedBytes = 4000;
 const answerSeconds = 120;
 const openSeconds = 300;
 /** A login shell may print something first. */
@@ -94,31 +98,42 @@ async function take(stream: ReadableStream<Uint8Array>, most: number): Promise<B
   return Buffer.concat(chunks, Math.min(bytes, most));
 }
 
-/** The SDK's `run` would hold all that a sandbox prints, however much that is. */
-function spawn(
+/** One of the SDK's two ways to run a command to its end. */
+type Runner = (
   session: RemoteSession,
-  command: string,
+  options: Parameters<RemoteSession["spawn"]>[0] & { abortSignal: AbortSignal },
+) => Promise<{ stdout: Buffer; stderr: string }>;
+
+/** The better way, since `run` holds all that a sandbox prints, however much that is. */
+const bySpawn: Runner = async (session, options) => {
+  const process = await session.spawn(options);
+  options.abortSignal.addEventListener("abort", () => void Promise.resolve(process.kill()).catch(() => undefined));
+  const bounded = async (stream: ReadableStream<Uint8Array>): Promise<Buffer> => {
+    const bytes = await take(stream, maxAnswerBytes);
+    if (bytes.length === maxAnswerBytes) throw new Error("it printed without end");
+    return bytes;
+  };
+  const [stdout, stderr] = await Promise.all([bounded(process.stdout), bounded(process.stderr), process.wait()]);
+  return { stdout, stderr: stderr.toString() };
+};
+
+const byRun: Runner = async (session, options) => {
+  const { stdout, stderr } = await session.run({ ...options, maxOutputLength: maxAnswerBytes });
+  return { stdout: Buffer.from(stdout.slice(0, maxAnswerBytes)), stderr };
+};
+
+async function execute(
+  session: RemoteSession,
+  runner: Runner,
+  script: string,
   { env, seconds = answerSeconds, signal }: ScriptOptions = {},
-): Promise<{ stdout: Buffer; stderr: string }> {
-  return limited(seconds, signal, async (abortSignal) => {
-    const process = await session.spawn({
-      command: `echo ${answerMark}\n${command}`,
-      abortSignal,
-      ...(env && { env }),
-    });
-    abortSignal.addEventListener("abort", () => void Promise.resolve(process.kill()).catch(() => undefined));
-    const bounded = async (stream: ReadableStream<Uint8Array>): Promise<Buffer> => {
-      const bytes = await take(stream, maxAnswerBytes);
-      if (bytes.length === maxAnswerBytes) throw new Error("it printed without end");
-      return bytes;
-    };
-    const [stdout, stderr] = await Promise.all([bounded(process.stdout), bounded(process.stderr), process.wait()]);
-    const start = stdout.indexOf(`${answerMark}\n`);
-    return {
-      stdout: start < 0 ? Buffer.alloc(0) : stdout.subarray(start + answerMark.length + 1),
-      stderr: stderr.toString(),
-    };
-  });
+): Promise<Answer> {
+  const command = `echo ${answerMark}\n${script}`;
+  const { stdout, stderr } = await limited(seconds, signal, (abortSignal) =>
+    runner(session, { command, abortSignal, ...(env && { env }) }),
+  );
+  const start = stdout.indexOf(`${answerMark}\n`);
+  return new Answer(start < 0 ? Buffer.alloc(0) : stdout.subarray(start + answerMark.length + 1), stderr);
 }
 
 /** What a script printed, to be read from the start. */
@@ -156,6 +171,18 @@ export class Answer {
   }
 }
 
+const folderIdentity = `stat -c '%i %w' "$root"`;
+
+/**
+ * A home can outlive a sandbox, and our folder with it. So each look notes which folder the workspace is, if that has
+ * files, and a greeting takes another one that is empty for a new sandbox's.
+ */
+export function noteFolderScript({ root, isEmulated }: Machine): string {
+  if (isEmulated) return ":";
+  return `root=${word(root)}; { [ -z "$(ls -A "$root")" ] || ${folderIdentity}; } > "$S/filled" 2>/dev/null`;
+}
+
+/** The script that finds the workspace and our folder, and says what `Machine` holds. Any POSIX shell can run it. */
 function greeting(key: string): string {
   return `root=$(pwd -P)
 if [ "$root" = / ]; then mkdir -p /workspace 2>/dev/null && root=/workspace || root=$HOME; fi
@@ -168,24 +195,33 @@ for place in "$HOME" "$TMPDIR" /var/tmp /tmp; do
   break
 done
 if [ -s "$S/id" ] && [ "$(cat "$S/root")" != "$root" ]; then rm -rf "$S"; fi
-mkdir -p "$S/sent" "$S/copies" "$S/run" "$S/bin"
+if [ -s "$S/filled" ] && [ -z "$(ls -A)" ] && [ "$(cat "$S/filled")" != "$(${folderIdentity})" ]; then rm -f "$S/id" "$S/filled"; fi
+mkdir -p "$S/sent" "$S/copies" "$S/run" "$S/bin" "$S/home"
+[ "\${HOME:-/}" != / ] && [ -d "$HOME" ] || HOME="$S/home"
+[ -n "$TMPDIR" ] && [ -d "$TMPDIR" ] || TMPDIR=/tmp
 if [ ! -s "$S/id" ]; then
   printf %s "$root" > "$S/root"
   (set -C; printf %s "$fresh" > "$S/id") 2>/dev/null
 fi
+find "$S/run" -name '*.answer' -mmin +5 -delete 2>/dev/null
 if ! command -v python >/dev/null && command -v python3 >/dev/null; then
   printf '#!/bin/sh\\nexec python3 "$@"\\n' > "$S/bin/python" && chmod 755 "$S/bin/python"
 fi
-printf '%s\\0' "$(cat "$S/id")" "$root" "$HOME" "$S" "$(find . -maxdepth 0 -printf %y 2>/dev/null)"`;
+printf '%s\\0' "$(cat "$S/id")" "$root" "$(cd "$HOME" && pwd -P)" "$(cd "$TMPDIR" && pwd -P)" "$S" \\
+  "$(find . -maxdepth 0 -printf %y 2>/dev/null)"`;
 }
 
 /** One session, and the sandbox that it led to when it was greeted. */
 export class Link {
   readonly machine: Machine;
   readonly #session: RemoteSession;
+  readonly #runner: Runner;
+  /** Copies of answers that have arrived, for the next script to delete. */
+  readonly #spent: string[] = [];
 
-  private constructor(session: RemoteSession, machine: Machine) {
+  private constructor(session: RemoteSession, runner: Runner, machine: Machine) {
     this.#session = session;
+    this.#runner = runner;
     this.machine = machine;
   }
 
@@ -193,12 +229,17 @@ export class Link {
   static async greet(session: RemoteSession, conversationId: string): Promise<Link> {
     const fresh = randomUUID();
     const script = `fresh=${fresh}\n${greeting(hash("sha256", conversationId).slice(0, 12))}`;
-    const { stdout, stderr } = await spawn(session, script);
-    const answer = new Answer(stdout, stderr);
-    const [id, root, home, state, kind] = [answer.text(), answer.text(), answer.text(), answer.text(), answer.text()];
+    // Not every provider can start a process without waiting for it. A greeting, unlike a command, can be tried twice.
+    let runner = bySpawn;
+    const answer = await execute(session, runner, script).catch((error: unknown) => {
+      runner = byRun;
+      return execute(session, runner, script).catch(() => Promise.reject(error));
+    });
+    const [id, root, home, temporary] = [answer.text(), answer.text(), answer.text(), answer.text()];
+    const [state, kind] = [answer.text(), answer.text()];
     const isPath = (path: string): boolean => path.length < 1024 && path !== "/" && posix.resolve("/", path) === path;
     if (!/^[\da-f-]{36}$/.test(id) || !isPath(root) || !isPath(state)) {
-      const message = `The remote sandbox has no folder that can be written (${stderr.trim().slice(0, 300)}).`;
+      const message = `The remote sandbox has no folder that can be written (${answer.stderr.trim().slice(0, 300)}).`;
       throw new SkillhostError("sandbox-unavailable", message);
     }
     // just-bash does not know `%y`, and prints it as it is.
@@ -206,8 +247,13 @@ export class Link {
       const cure = "Use an image with bash, tar, and GNU coreutils, findutils and grep.";
       throw new SkillhostError("sandbox-unavailable", `The remote sandbox has no GNU find. ${cure}`);
     }
-    const machine = { id, isNew: id === fresh, root, home: isPath(home) ? home : root, state };
-    return new Link(session, { ...machine, isEmulated: kind === "%y" });
+    const folders = {
+      root,
+      home: isPath(home) ? home : root,
+      temporary: isPath(temporary) ? temporary : "/tmp",
+      state,
+    };
+    return new Link(session, runner, { id, isNew: id === fresh, ...folders, isEmulated: kind === "%y" });
   }
 
   /** Runs a script in the workspace, with our folder in `$S`. It is not run in any other sandbox than the one greeted. */
@@ -218,14 +264,38 @@ if [ "$(cat "$S/id" 2>/dev/null)" = ${id} ] && { [ -d ${word(root)} ] || mkdir -
 printf 'here\\0'
 ${script}
 else printf 'gone\\0'; fi`;
-    // Providers pass output on as text, so it travels in base64. Read from its input, the script is out of the list of
-    // processes, where a command's `pkill -f NAME` would find it.
-    const end = `END_${randomUUID().slice(0, 8)}`;
-    const command = isEmulated ? guarded : `exec bash <<'${end}'\n{\n${guarded}\n} </dev/null | base64\n${end}`;
-    const { stdout, stderr } = await spawn(this.#session, command, options);
-    const answer = new Answer(isEmulated ? stdout : Buffer.from(stdout.toString("latin1"), "base64"), stderr);
+    const answer = await (isEmulated
+      ? execute(this.#session, this.#runner, guarded, options)
+      : this.#runInBash(guarded, options));
     if (answer.text() !== "here") throw replaced();
     return answer;
+  }
+
+  /**
+   * Providers pass output on as text, and may cut it. So an answer travels in base64 after its length, and a long one is
+   * also left in a file. Read from its input, the script is out of the list of processes, where a command's
+   * `pkill -f NAME` would find it.
+   */
+  async #runInBash(script: string, options: ScriptOptions | undefined): Promise<Answer> {
+    const name = randomUUID();
+    const copy = posix.join(this.machine.state, `run/${name}.answer`);
+    const spent = this.#spent.splice(0).map((path) => `rm -f ${word(path)}\n`);
+    const command = `exec bash <<'END_${name}'
+${spent.join("")}{
+${script}
+} </dev/null | {
+  answer=$(base64 -w0)
+  [ \${#answer} -le ${surelyPassedBytes} ] || printf %s "$answer" 2>/dev/null > ${word(copy)}
+  echo "\${#answer}:$answer" | fold
+}
+END_${name}
+`;
+    const printed = await execute(this.#session, this.#runner, command, options);
+    const [length, inline = ""] = printed.rest().toString("latin1").replaceAll("\n", "").split(":");
+    const encoded =
+      length === `${inline.length}` ? inline : (await this.read(copy, maxAnswerBytes))?.toString("latin1");
+    if (encoded && encoded.length > surelyPassedBytes) this.#spent.push(copy);
+    return new Answer(Buffer.from(encoded ?? "", "base64"), printed.stderr);
   }
 
   /** Runs any number of lines, in as few round trips as fit. `read` takes each line's part of the answer. */
@@ -315,8 +385,8 @@ export class Connection {
       const message = `The remote sandbox could not be opened (${messageOf(cause).slice(0, 300)}).`;
       throw new SkillhostError("sandbox-unavailable", message, { cause });
     }
-    if (typeof session?.spawn !== "function" || typeof session.readFile !== "function") {
-      const message = "The function in `sandbox` must return an AI SDK SandboxSession, with spawn and readFile.";
+    if (typeof (session?.spawn ?? session?.run) !== "function" || typeof session.readFile !== "function") {
+      const message = "The function in `sandbox` must return an AI SDK SandboxSession.";
       throw new SkillhostError("option-invalid", message);
     }
     this.#session = session;

@@ -1,5 +1,14 @@
 // A sandbox that an app's provider runs: reaching it, looking at its files, and running a command in it.
-export { type Answer, Connection, isBroken, type Link, type Machine, replaced, word } from "./connection.js";
+export {
+  type Answer,
+  Connection,
+  isBroken,
+  type Link,
+  type Machine,
+  noteFolderScript,
+  replaced,
+  word,
+} from "./connection.js";
 export {
   type Entry,
   isPlainPath,

@@ -1,4 +1,5 @@
 // Running one command in a remote sandbox. Its time limit is kept there, so it holds even if our process is gone.
+import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import type { Ending } from "../backend.js";
@@ -151,6 +152,14 @@ async function runReal<Result>(
   return [stopped ? { ...ending, exitCode: null, stopped } : { ...ending, exitCode: status }, result];
 }
 
+/** just-bash gives a file's text as one character for each byte, where a script also prints text that is not ASCII. */
+function withBytesDecoded(text: string): string {
+  return text.replace(/[\u0080-\u00ff]{2,}/g, (run) => {
+    const bytes = Buffer.from(run, "latin1");
+    return isUtf8(bytes) ? bytes.toString() : run;
+  });
+}
+
 /** An emulated shell is in our own process, or near it, and limits its own output. It runs nothing in the background. */
 async function runEmulated<Result>(
   link: Link,
@@ -171,7 +180,7 @@ async function runEmulated<Result>(
   // A shell that stops the script for one of its own limits prints no status.
   const [ending = "", status = "1"] = /\0(\d{1,3})$/.exec(printed.subarray(-4).toString()) ?? [];
   const output = Buffer.concat([
-    printed.subarray(0, printed.length - ending.length),
+    Buffer.from(withBytesDecoded(printed.subarray(0, printed.length - ending.length).toString())),
     Buffer.from(answer?.stderr ?? ""),
   ]);
   const isLate = status === "124" && Date.now() - start >= seconds * 990;

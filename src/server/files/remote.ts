@@ -33,6 +33,7 @@ export function discreet(sandbox: RemoteSandbox, report: (error: unknown) => voi
   return async (conversation) => {
     const session = await quietly(() => sandbox(conversation));
     return {
+      run: (options) => quietly(() => session.run(options), options.abortSignal),
       readFile: (options) => quietly(() => session.readFile(options)),
       writeBinaryFile: (options) => quietly(() => session.writeBinaryFile(options)),
       async spawn(options) {

@@ -136,6 +136,14 @@ export function shownIn(machine: Machine, files: readonly SkillFile[]): SkillFil
   return files.map((file) => ({ ...file, shared: remotePlaceOf(machine, { ...file, path: "" }) }));
 }
 
+/** The lines that give a command the home and temporary folder of the file tools, and installers somewhere to write. */
+function homeSetup({ root, home, temporary }: Machine): string {
+  const elsewhere = `export PYTHONUSERBASE="$S/user" PATH="$S/user/bin:$PATH" XDG_CACHE_HOME="$S/cache" npm_config_cache="$S/cache/npm"`;
+  // Where the home is the workspace, what installers put there would pass for the turn's work.
+  const installers = isWithin(root, home) ? elsewhere : `[ -w "$HOME" ] || ${elsewhere}`;
+  return `export HOME=${word(home)} TMPDIR=${word(temporary)}\n${installers}`;
+}
+
 /** The lines that give a command its variables. A script's own packages come before those of other skills. */
 function setupFor({ skills }: SkillReach, { plan, view: { machine } }: Planned): string {
   const owner = plan.script?.skill;
@@ -143,13 +151,12 @@ function setupFor({ skills }: SkillReach, { plan, view: { machine } }: Planned):
   const python = names.map((name) => `$S/python/${name}`);
   const plugin = owner ?? skills.findLast((skill) => skill.pluginRoot ?? skill.body.includes("CLAUDE_PLUGIN_ROOT"));
   return [
+    homeSetup(machine),
     `node=$(command -v node)`,
     `export PATH="${[programPath, ...python.map((folder) => `${folder}/bin`)].join(":")}"`,
     `export NODE_PATH="$S/node_modules:$S/npm/lib/node_modules:\${node%/bin/node}/lib/node_modules\${NODE_PATH:+:$NODE_PATH}"`,
     ...(python.length > 0 ? [`export PYTHONPATH="${python.join(":")}\${PYTHONPATH:+:$PYTHONPATH}"`] : []),
     ...(plugin ? [`export CLAUDE_PLUGIN_ROOT=${word(bundlePath(machine, { skill: plugin, path: "" }))}`] : []),
-    // Where the home is the workspace, what installers put there would pass for the turn's work.
-    ...(isWithin(machine.root, machine.home) ? [`export PYTHONUSERBASE="$S/user" PATH="$S/user/bin:$PATH"`] : []),
     `export npm_config_prefix="$S/npm" PIP_BREAK_SYSTEM_PACKAGES=1 PIP_ROOT_USER_ACTION=ignore`,
     "export LANG=C.UTF-8 TERM=dumb NO_COLOR=1 PYTHONUTF8=1 PYTHONUNBUFFERED=1 PYTHONDONTWRITEBYTECODE=1",
   ].join("\n");
@@ -198,7 +205,8 @@ async function install(
   for (const { skill, packages, mark } of shortagesOf(workspace, reach, planned)) {
     const line = installLine(planned.view, skill, packages, mark);
     // The packages' own code runs here, and no secret is meant for that.
-    const command = { line, setup: "", env: {}, seconds: timeLimits.most, signal, keptBytes: 200_000 };
+    const setup = homeSetup(planned.view.machine);
+    const command = { line, setup, env: {}, seconds: timeLimits.most, signal, keptBytes: 200_000 };
     const [ending] = await workspace.computer.within(planned.view, (link) =>
       runRemotely(link, command, { before: ":", after: ":", read: async () => undefined }),
     );

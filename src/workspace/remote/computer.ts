@@ -8,6 +8,7 @@ import {
   type Link,
   listScript,
   type Machine,
+  noteFolderScript,
   type Probe,
   probeScript,
   readProbes,
@@ -161,6 +162,7 @@ export class RemoteComputer {
     return [
       `printf '%s\\0' "$(cat "$S/revision" 2>/dev/null)" "$(cat "$S/open" 2>/dev/null)" ${ended} "$(ls "$S/sent")"`,
       ...programs.map((name) => `printf '%s\\0' "$(PATH="${programPath}"; command -v ${word(name)} 2>/dev/null)"`),
+      noteFolderScript(machine),
       probeScript(machine, paths),
       listScript(machine, machine.root),
     ].join("\n");

@@ -47,13 +47,18 @@ const longestPath = 2048;
 const readsAtOnce = 8;
 
 /** The sandbox's path for one as a model writes it. */
-function absolute({ root, home }: Machine, path: string): string {
+function absolute({ root, home, temporary }: Machine, path: string): string {
   const [, start, rest = ""] = /^(~|\$\{?(?:HOME|TMPDIR)\}?)(\/.*|$)/s.exec(path) ?? [];
-  return posix.resolve(root, start ? (start.includes("TMPDIR") ? "/tmp" : home) + rest : path);
+  return posix.resolve(root, start ? (start.includes("TMPDIR") ? temporary : home) + rest : path);
 }
 
-function isWritable({ root, home }: Machine, real: string): boolean {
-  return [root, home, "/tmp"].some((folder) => isWithin(folder, real));
+function isWritable({ root, home, temporary }: Machine, real: string): boolean {
+  return [root, home, temporary, "/tmp"].some((folder) => isWithin(folder, real));
+}
+
+/** Whether a path is in our own folder, and not in a home that we keep there. */
+function isOurs({ state }: Machine, real: string): boolean {
+  return isWithin(state, real) && !isWithin(posix.join(state, "home"), real);
 }
 
 /** The working folder of a provider's sandbox, whose commands run there. Only skills are read from this machine. */
@@ -142,9 +147,9 @@ export class RemoteWorkspace implements Workspace {
   }
 
   #guard(machine: Machine, given: string, { real, kind }: Probe, access: "read" | "write"): Guard | undefined {
-    const { root, state } = machine;
+    const { root } = machine;
     if (isWithin(libraryFolder(machine), real)) return access === "write" ? "skill" : undefined;
-    if (isWithin(state, real)) return "data";
+    if (isOurs(machine, real)) return "data";
     if (!isWithin(root, real)) return undefined;
     const paths = [given, real].map((way) => posix.relative(root, way));
     if (access === "write" && paths.some((way) => way.split("/").some(isGitName))) return "git";
@@ -218,8 +223,7 @@ export class RemoteWorkspace implements Workspace {
       basename(path).toLowerCase() === "skill.md" ? dirname(path) : path,
     );
     const { real } = probe;
-    if (probe.kind !== "folder" || !isWritable(view.machine, real) || isWithin(view.machine.state, real))
-      return undefined;
+    if (probe.kind !== "folder" || !isWritable(view.machine, real) || isOurs(view.machine, real)) return undefined;
     const tree = await this.#treeAt(view, real);
     const entries = [...tree.entries].filter(
       ([inner, { kind }]) => kind !== "folder" && inner.split("/").every(isSearched),
