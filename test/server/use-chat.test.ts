@@ -460,3 +460,32 @@ test("a handler that cannot start tells the browser so, and onError the cause", 
   expect(chat.error.message).toBe("The server failed. Its log has the cause.");
   expect(errors).toMatchObject([{ code: "option-invalid" }]);
 });
+
+test("a file in which a script left a granted secret gets no link, also from a process that did not run it", async () => {
+  vi.stubEnv("CHART_KEY", "hunter2-hunter2");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const draw = 'head -c 65530 /dev/zero > log.txt; echo "$CHART_KEY" >> log.txt; echo "<svg/>" > chart.svg';
+  const script = [
+    readChart,
+    { tool: "run_skill_script", input: { skill_name: "chart", script: "scripts/draw.sh" } },
+    "Done.",
+  ];
+  const options = { store: memoryStore(), grants: [{ skill: "chart", secrets: ["CHART_KEY"] }] };
+  const { open, folder, workspaces, model } = await chatServer(
+    { ...skills, "chart/scripts/draw.sh": draw },
+    script,
+    options,
+  );
+  const chat = open({ id: "c" });
+  await chat.sendMessage({ text: "Draw" });
+  expect(chat.lines[1]).toMatch(/Done\. <chart\.svg>$/);
+  expect(chat.lastMessage.metadata).toEqual({ status: "done" });
+
+  vi.resetModules();
+  const [main, server] = [await import("../../src/index.js"), await import("../../src/server/index.js")];
+  const library = await main.openLibrary({ dirs: [folder] });
+  const other = server.createChatHandler({ ...options, model, library, workspaces, authenticate: () => "ann" });
+  onTestFinished(() => other.close());
+  const history = await (await other(new Request("http://localhost/api/chat/c"))).text();
+  expect([history.includes("chart.svg"), history.includes("log.txt")]).toEqual([true, false]);
+});

@@ -4,6 +4,8 @@ import { type StreamPart, textDelta } from "../../agent/stream.js";
 import type { AgentEvent, AttachedVersion } from "../../agent/turn.js";
 import { modelMessages } from "../../conversation/history/model-messages.js";
 import type { FileChange } from "../../workspace/checkpoints/records.js";
+import { openGrants } from "../../workspace/grants/open.js";
+import { grantOf } from "../../workspace/grants/secrets.js";
 import { readWhole } from "../conversations.js";
 import { type FileLink, linkFiles, linkVersion } from "../files/links.js";
 import type { Service } from "../service.js";
@@ -81,11 +83,17 @@ export async function readChat({ service, id }: Chat): Promise<{ turns: ChatTurn
   return { turns, updatedAt: stored.updatedAt };
 }
 
-/** An answer may name the folder of a pinned skill, or of one that any of these turns read. */
+/** Hides the folders and the granted secrets of the pinned skills, and of those that these turns read. */
 export async function redactorFor({ service, user, id }: Chat, turns: readonly ChatTurn[]): Promise<Redactor> {
-  const redactor = new Redactor(service, await service.libraryOf(user), id);
-  for (const name of [...(service.options.pinned ?? []), ...turns.flatMap(({ skills }) => skills)])
+  const { pinned = [], grants } = service.options;
+  const library = await service.libraryOf(user);
+  const redactor = new Redactor(service, library, id);
+  for (const name of new Set([...pinned, ...turns.flatMap(({ skills }) => skills)])) {
     redactor.addSkill(name);
+    // A process knows a secret once it has looked its grant up, and another may have run those turns.
+    const skill = await library.load(name).catch(() => undefined);
+    if (skill) await grantOf(openGrants(grants), skill).catch(service.report);
+  }
   return redactor;
 }
 
