@@ -92,6 +92,8 @@ export interface TurnHistory {
   begin(write: Write): Promise<(() => Promise<void>) | undefined>;
   /** Takes back the latest turn that changed files and is not yet undone: the conversation's, or anybody's. */
   undo(scope: "conversation" | "workspace"): Promise<UndoResult>;
+  /** Runs `put`, which stores a file of the user's at a relative path, so that no turn under way takes it for its own. */
+  upload(path: string, put: () => Promise<boolean>): Promise<boolean>;
   /** Removes every copy of a file, or of a folder's files, that the user has deleted for good. */
   erase(path: string): Promise<void>;
 }

@@ -125,6 +125,22 @@ describe.each([
   });
 });
 
+test.runIf(hasBubblewrap).each([
+  ["the local sandbox", { sandbox: "bubblewrap" }],
+  ["a remote one", {}],
+])("in %s, what is uploaded while a command runs is not the turn's, and outlasts its undo", async (_, options) => {
+  const { file, list, say, undo } = await start(rootedSession, options);
+  await file("old.txt", put("first"));
+  const turn = say("echo x > begun; until [ -e go ]; do sleep 0.02; done");
+  await expect.poll(list, { timeout: 20_000 }).toContain("begun");
+  for (const path of ["old.txt", "in/new.txt"]) await file(path, put("mine"));
+  await file("go", put(""));
+  expect((await turn).files.map(({ path }) => path).filter((path) => path !== "go")).toEqual(["begun"]);
+  await undo();
+  expect(await list()).toEqual(["go", "in/new.txt", "old.txt"]);
+  expect(await (await file("old.txt")).text()).toBe("mine");
+});
+
 test("a conversation that needs no sandbox starts none, also when it is deleted", async () => {
   const { post, send, get, id, sessions } = await start(justBash);
   await post("/chat", { question: "/demo", conversationId: id });

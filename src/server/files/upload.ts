@@ -113,7 +113,8 @@ async function moveIn(setting: Setting, upload: Upload, draft: string, bytes: nu
     const room = await roomFor(setting, upload);
     // The draft is on the disk already.
     checkSize(setting, bytes, { ...room, disk: Number.POSITIVE_INFINITY });
-    if (await filesOf(setting, id).moveIn(draft, path, upload.onlyIfNew === true)) {
+    const files = filesOf(setting, id);
+    if (await (await files.history()).upload(path, () => files.moveIn(draft, path, upload.onlyIfNew === true))) {
       // The file is in, so a failure to count it is no failure of the upload.
       return void (await measureRoom(setting, upload.user, id).catch(setting.report));
     }

@@ -210,6 +210,17 @@ export class Checkpoints implements TurnHistory {
     return copyAfter(this.#store, turn, toBytes(path));
   }
 
+  async upload(path: string, put: () => Promise<boolean>): Promise<boolean> {
+    const store = this.#store;
+    if (!entryAt(store.path)) return put();
+    return store.exclusively(async () => {
+      const isPut = await put();
+      if (isPut && store.list("open").length > 0)
+        store.write("uploads", { paths: [...store.uploads(), toBytes(path)] });
+      return isPut;
+    });
+  }
+
   /** Removes every copy of a file, or of a folder's files, that the user has deleted for good. */
   async erase(path: string): Promise<void> {
     const store = this.#store;
@@ -389,9 +400,11 @@ export class Checkpoints implements TurnHistory {
       const isSure = !stretch.isBackground || isInTurn;
       const timeOf = ({ path, after }: Change): number =>
         after?.ctime ?? (stretch.isBackground ? nearestFolder(found.tree, path).ctime : 0);
+      const uploads = store.uploads();
       // To bring a deleted file back harms nobody. What was written later, or beside a process in the background, may
       // be the user's.
       const changes = compare(before.root, found.tree).flatMap((change): TurnChange[] => {
+        if (uploads.includes(change.path)) return [];
         const isLate = !own && timeOf(change) > lastSeen;
         if (!isLate && (isSure || !change.after)) return [change];
         const mayBeTurns = !(isLate && stretch.isBackground && change.after);
@@ -400,6 +413,7 @@ export class Checkpoints implements TurnHistory {
       addToRecord(store, stretch, changes);
     }
     store.remove(`open/${name}`);
+    store.remove("uploads");
     if (own) forget(file, own);
     await store.commit(index);
   }

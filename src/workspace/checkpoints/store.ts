@@ -4,6 +4,7 @@
 //   trees/ID                     what the workspace held at some moment
 //   index                        names the latest tree
 //   open/CONVERSATION            calls whose changes are yet to be recorded, and the tree from before them
+//   uploads                      the paths that a service's user has uploaded to since those calls began
 //   turns/TIME.CONVERSATION.KEY  what one turn changed
 //   aside/TIME.CONVERSATION.KEY  what its undo replaced or could not put back, as plain files
 import { createHash, hash, randomUUID } from "node:crypto";
@@ -148,6 +149,10 @@ export class CheckpointStore {
 
   remove(name: string): void {
     rmSync(join(this.path, name), { force: true });
+  }
+
+  uploads(): string[] {
+    return this.read<{ paths: string[] }>("uploads")?.paths ?? [];
   }
 
   readIndex(): Index {

@@ -199,6 +199,29 @@ export class RemoteHistory implements TurnHistory {
     return result;
   }
 
+  async upload(path: string, put: () => Promise<boolean>): Promise<boolean> {
+    const computer = this.#computer;
+    if (!(await put())) return false;
+    const seen = computer.latest ?? (await computer.look());
+    // With no journal no call has begun, and the first will save the file.
+    if (seen.revision === "" && !seen.open && computer.openTurn === undefined) return true;
+    const saving = this.#update(seen, async (journal, view, link) => {
+      const version = watched(view.tree).get(path);
+      if (version?.kind !== "file") return { moves: [], closes: false };
+      // A call that ended just now may have recorded it already.
+      const isTheUpload = (change: Change): boolean => change.path === path && isUntouched(change.after, version);
+      journal.turns = journal.turns
+        .map((record) => ({ ...record, changes: record.changes.filter((change) => !isTheUpload(change)) }))
+        .filter(({ changes }) => changes.length > 0);
+      const moves = await save(link, [[path, version]]);
+      journal.files = [...new Map(journal.files).set(path, version)];
+      return { moves, closes: false };
+    });
+    // The file is in, so a failure to record that is no failure of the upload.
+    await saving.catch(() => undefined);
+    return true;
+  }
+
   async erase(top: string): Promise<void> {
     const view = await this.#computer.look();
     const isGone = (path: string): boolean => `${path}/`.startsWith(`${top}/`);
@@ -272,8 +295,10 @@ export class RemoteHistory implements TurnHistory {
       for (let view = given, tries = 0; tries < 5; view = await computer.look(), tries++) {
         const old = await this.read(view);
         const journal = { ...old };
+        let { open } = view;
         const revision = await computer.within(view, async (link) => {
           const { moves, closes } = await edit(journal, view, link);
+          if (closes) open = undefined;
           const ending = closes && view.open ? [`rm -f "$S/open" "$S/ended"`] : [];
           if (moves.length === 0 && JSON.stringify(journal) === JSON.stringify(old)) {
             await link.runEach(ending);
@@ -287,7 +312,7 @@ export class RemoteHistory implements TurnHistory {
         });
         if (revision === undefined) continue;
         journals.set(computer, { id: view.machine.id, revision, journal });
-        if (computer.latest === view) computer.latest = { ...view, revision, open: undefined };
+        if (computer.latest === view) computer.latest = { ...view, revision, open };
         return journal;
       }
       throw new SkillhostError("conversation-busy", "Another process keeps changing this sandbox's files. Try again.");
