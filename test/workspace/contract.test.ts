@@ -313,6 +313,13 @@ describe.each(kinds)("$name", ({ open, canRun, isReal }) => {
     expect(statSync(join(dir, "fresh/go.sh")).mode & 0o100).toBe(0o100);
   });
 
+  checkReal("what is copied or unpacked in a skill's folder reaches the workspace, however old its time", async () => {
+    const { turn } = await start();
+    const making = "cp -p scripts/tool copy; echo x > old; touch -d 2001-01-01 old; chmod +x scripts/total.py";
+    const { files } = await turn(sh(`cd {baseDir} && bash -c '${making}'`));
+    expect(files.map(({ path }) => path)).toEqual(["copy", "old"]);
+  });
+
   checkReal("Python scripts find their modules, their input and the workspace", async () => {
     const { put, turn } = await start();
     await put("n.txt", "1\n2\n");

@@ -162,6 +162,21 @@ describe.runIf(hasBubblewrap)("on real programs", () => {
     },
   );
 
+  test("a skill under which the sandbox expires goes to the next, and a dead one is reported in its own words", async () => {
+    const [first, next] = [plainSession(), plainSession()];
+    function run(options) {
+      if (options.command.includes("tar -xzf")) first.expire();
+      return first.run(options);
+    }
+    const sessions = [{ ...first, run }];
+    const library = await openLibrary({ dirs: [folderWith(skills)] });
+    const conversation = openConversation({ library, sandbox: () => sessions.shift() ?? next });
+    const said = async (name, input) => (await conversation.call({ id: name, name, input })).text;
+    expect(await said("read_skill", { skill_name: "demo" })).toContain("Skill folder: /");
+    next.expire();
+    expect(await said("shell", runDemo.input)).toContain("did not answer (410: the sandbox has stopped)");
+  });
+
   test("a workspace that a command has deleted is no expiry to another process, and comes back", async () => {
     const { turn, process, provider } = await deployment(plainSession);
     await putFile(provider.current, "a.txt", "mine");

@@ -2,6 +2,7 @@
 // A script answers in fields that end in NUL. Every answer is a stranger's: it is bounded in size and time, and checked.
 import { hash, randomUUID } from "node:crypto";
 import { posix } from "node:path";
+import type { Experimental_SandboxProcess } from "ai";
 import { codeOf, messageOf, SkillhostError } from "../../system/error.js";
 import type { RemoteSession } from "../sandbox.js";
 
@@ -61,6 +62,11 @@ export function isBroken(error: unknown): boolean {
   return ["sandbox-unreachable", "sandbox-expired"].includes(codeOf(error) ?? "");
 }
 
+/** Does work that can be repeated: a second time if the way to the sandbox breaks. */
+export function retryIfBroken<Result>(work: () => Promise<Result>): Promise<Result> {
+  return work().catch((error: unknown) => (isBroken(error) ? work() : Promise.reject(error)));
+}
+
 /** Gives up on a provider's call after a time, whether or not it heeds its signal. */
 async function limited<Result>(
   seconds: number,
@@ -104,10 +110,8 @@ type Runner = (
   options: Parameters<RemoteSession["spawn"]>[0] & { abortSignal: AbortSignal },
 ) => Promise<{ stdout: Buffer; stderr: string }>;
 
-/** The better way, since `run` holds all that a sandbox prints, however much that is. */
-const bySpawn: Runner = async (session, options) => {
-  const process = await session.spawn(options);
-  options.abortSignal.addEventListener("abort", () => void Promise.resolve(process.kill()).catch(() => undefined));
+async function readProcess(process: Experimental_SandboxProcess, signal: AbortSignal): ReturnType<Runner> {
+  signal.addEventListener("abort", () => void Promise.resolve(process.kill()).catch(() => undefined));
   const bounded = async (stream: ReadableStream<Uint8Array>): Promise<Buffer> => {
     const bytes = await take(stream, maxAnswerBytes);
     if (bytes.length === maxAnswerBytes) throw new Error("it printed without end");
@@ -115,7 +119,10 @@ const bySpawn: Runner = async (session, options) => {
   };
   const [stdout, stderr] = await Promise.all([bounded(process.stdout), bounded(process.stderr), process.wait()]);
   return { stdout, stderr: stderr.toString() };
-};
+}
+
+/** The better way, since `run` holds all that a sandbox prints, however much that is. */
+const bySpawn: Runner = async (session, options) => readProcess(await session.spawn(options), options.abortSignal);
 
 const byRun: Runner = async (session, options) => {
   const { stdout, stderr } = await session.run({ ...options, maxOutputLength: maxAnswerBytes });
@@ -231,10 +238,13 @@ export class Link {
     const script = `fresh=${fresh}\n${greeting(hash("sha256", conversationId).slice(0, 12))}`;
     // Not every provider can start a process without waiting for it. A greeting, unlike a command, can be tried twice.
     let runner = bySpawn;
-    const answer = await execute(session, runner, script).catch((error: unknown) => {
+    const byEither: Runner = async (_, options) => {
+      const process = await (async () => session.spawn(options))().catch(() => undefined);
+      if (process) return readProcess(process, options.abortSignal);
       runner = byRun;
-      return execute(session, runner, script).catch(() => Promise.reject(error));
-    });
+      return byRun(session, options);
+    };
+    const answer = await execute(session, byEither, script);
     const [id, root, home, temporary] = [answer.text(), answer.text(), answer.text(), answer.text()];
     const [state, kind] = [answer.text(), answer.text()];
     const isPath = (path: string): boolean => path.length < 1024 && path !== "/" && posix.resolve("/", path) === path;
@@ -368,9 +378,9 @@ export class Connection {
     }
   }
 
-  /** Does work that can be repeated: a second time if the way breaks, in the same sandbox or its successor. */
+  /** Does work that can be repeated. A second try is in the same sandbox or its successor. */
   retrying<Result>(work: (link: Link) => Promise<Result>): Promise<Result> {
-    return this.once(work).catch((error: unknown) => (isBroken(error) ? this.once(work) : Promise.reject(error)));
+    return retryIfBroken(() => this.once(work));
   }
 
   /** The app may answer with a new, empty sandbox, so it is asked only if the old session no longer works. */

@@ -7,6 +7,7 @@ export {
   type Machine,
   noteFolderScript,
   replaced,
+  retryIfBroken,
   word,
 } from "./connection.js";
 export {

@@ -52,7 +52,8 @@ const links = `for p; do if [ -L "$p" ]; then printf 'l 777 0 0 0\\0%s\\0%s\\0' 
 export function listScript({ isEmulated, state }: Machine, folder: string, newerThan?: string): string {
   const closed = [...rebuiltFolders, posix.basename(state)].map((name) => `-name ${name}`).join(" -o ");
   const start = `find . -mindepth 1 \\( ${closed} \\) -prune`;
-  const newer = newerThan === undefined ? "" : `-newer ${word(newerThan)}`;
+  // A file that is unpacked, moved or copied may bring an old time of modification with it.
+  const newer = newerThan === undefined ? "" : `${isEmulated ? "-newer" : "-newercc"} ${word(newerThan)}`;
   // just-bash passes on what it has pruned in every pass, and the later one counts.
   const each = (test: string, work: string): string => `${start} -o ${test} -exec sh -c ${word(work)} sh {} +`;
   const list = isEmulated

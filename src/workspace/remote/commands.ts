@@ -242,7 +242,7 @@ async function execute(
     }),
   );
   // The command has run, so what fails from here on must not read as if it had not.
-  const collected = await collectWritten(computer, after, written, plan.entered).catch(() => []);
+  const collected = await collectWritten(computer, after, written, { used, entered: plan.entered }).catch(() => []);
   const output = outputOf(workspace, ending, outputLimit);
   const shown = "text" in output ? output.text : `${output.head}\n${output.tail}`;
   const { exitCode, stopped } = ending;

@@ -19,7 +19,7 @@ import { withheldEvals } from "../files/guarded.js";
 import { placeOf, type SkillFile } from "../files/skill-file.js";
 import type { RemoteComputer, View } from "./computer.js";
 
-/** Long before any command, so that what is newer is a command's work; and late enough for a zip to hold. */
+/** Long before any command, so that a file with this time has not been written to; and late enough for a zip to hold. */
 const sentTime = new Date("2020-01-01T00:00:00Z");
 
 /** A skill's name as that of a folder. */
@@ -145,22 +145,30 @@ export function writtenScript(machine: Machine): string {
 
 /**
  * Puts those files in the workspace too, and returns their paths there. A file of the user's is never replaced: the
- * newcomer then goes under `.skillhost`. `entered` is the folder that the command took for the workspace.
+ * newcomer then goes under `.skillhost`. `used` has a file of each bundle that the command was given, and `entered`
+ * is the folder that it took for the workspace.
  */
 export async function collectWritten(
   computer: RemoteComputer,
   view: View,
   written: Tree,
-  entered: string | undefined,
+  { used, entered }: { used: readonly SkillFile[]; entered: string | undefined },
 ): Promise<string[]> {
   const stampIn = ({ tree }: View, path: string): string => {
     const entry = tree.entries.get(path);
     return `${entry?.size} ${entry?.ctime || entry?.mtime}`;
   };
+  /** Tells a copy that has kept its original's time from a file that was sent, and has only had its mode changed. */
+  const isCopy = (source: string): boolean =>
+    used.some((file) => {
+      const bundle = bundlePath(view.machine, file);
+      return isWithin(bundle, source) && !statOf(join(sourceOf(file), posix.relative(bundle, source)));
+    });
   const moves = new Map<string, string>();
-  for (const [inner, { kind }] of written.entries) {
-    if (kind !== "file" || madeByInstaller.test(inner)) continue;
+  for (const [inner, { kind, mtime }] of written.entries) {
     const source = posix.join(libraryFolder(view.machine), inner);
+    if (kind !== "file" || madeByInstaller.test(inner)) continue;
+    if (mtime * 1000 === sentTime.getTime() && !isCopy(source)) continue;
     const own =
       inner
         .split("/")

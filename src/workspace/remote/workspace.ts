@@ -4,7 +4,15 @@ import { tmpdir } from "node:os";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { checkLimits, plainMode } from "../../library/sources/contents.js";
 import { isSearched } from "../../library/walk.js";
-import { killScript, listScript, type Machine, type Probe, readTree, type Tree } from "../../sandbox/remote/index.js";
+import {
+  killScript,
+  listScript,
+  type Machine,
+  type Probe,
+  readTree,
+  retryIfBroken,
+  type Tree,
+} from "../../sandbox/remote/index.js";
 import type { RemoteSandbox } from "../../sandbox/sandbox.js";
 import type { Skill } from "../../skill/skill.js";
 import { codeOf, messageOf, SkillhostError } from "../../system/error.js";
@@ -283,12 +291,16 @@ export class RemoteWorkspace implements Workspace {
     const file = { skill, path: "" };
     const programs = new Set<string>();
     remoteLacksOf(skill, (name) => !programs.add(name));
-    try {
+    const send = async (): Promise<View> => {
       const view = await this.computer.look((machine) => ({
         paths: [bundlePath(machine, file)],
         programs: [...programs],
       }));
       await sendSkills(this.computer, view, [file]);
+      return view;
+    };
+    try {
+      const view = await retryIfBroken(send);
       this.#placed.set(skill.digest, view);
       return { folder: remotePlaceOf(view.machine, file), pluginRoot: bundlePath(view.machine, file) };
     } catch (error) {
