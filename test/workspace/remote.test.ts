@@ -89,8 +89,9 @@ describe.runIf(hasBubblewrap)("on real programs", () => {
     const { turn, provider, dir, heard } = await deployment(rootedSession, files);
     await turn(read("kit"), read("demo"));
     const [, taught] = /Run `(.*)`/.exec(heard());
-    const { said } = await turn(sh(taught), sh("bash ../_shared/common.sh"), runDemo);
-    expect(said).toEqual(["from the plugin", "shared", "ran []"]);
+    const edit = { tool: "edit_file", input: { path: "scripts/run.sh", old_text: "ran", new_text: "x" } };
+    const { said } = await turn(sh(taught), sh("bash ../_shared/common.sh"), runDemo, edit);
+    expect(said).toEqual(["from the plugin", "shared", "ran []", expect.stringContaining("skills are read-only")]);
     for (const part of [dir, process.env.SKILLHOST_HOME, process.cwd(), "the-key-of-the-host"]) {
       expect(JSON.stringify(provider.calls) + heard()).not.toContain(part);
     }

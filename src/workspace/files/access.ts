@@ -169,6 +169,8 @@ export interface WorkspaceFile {
   /** Undefined if nothing is there yet. */
   readonly type: "file" | "folder" | "other" | undefined;
   readonly size: number;
+  /** It is a skill's original on this machine, while the workspace is elsewhere. `real` means nothing there. */
+  readonly isOriginal?: true;
   /** At most this many bytes from its start. */
   bytes(most: number): Promise<Buffer>;
   text(): Promise<string | NotText>;

@@ -212,7 +212,7 @@ export class RemoteWorkspace implements Workspace {
     const real = realPathOf(placeOf(file));
     if (withheldEvals(reach).some((hidden) => isWithin(hidden, real))) return { kind: "guarded", guard: "evals" };
     const isSecret = [placeOf(file), real].some((way) => isSecretFile(real, basename(way)));
-    return isSecret ? { kind: "guarded", guard: "secret" } : hostFile(real);
+    return isSecret ? { kind: "guarded", guard: "secret" } : { ...hostFile(real), isOriginal: true };
   }
 
   async write(file: WorkspaceFile, content: string | Uint8Array): Promise<void> {

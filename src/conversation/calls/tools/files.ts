@@ -103,6 +103,7 @@ const editFile = defineTool({
   plan: ({ path, old_text, new_text, replace_all }, scope) =>
     planChange(scope, "edit", path, async (_, reach) => {
       const existing = await scope.workspace.locate(reach, path, "read");
+      if ("isOriginal" in existing) return refusal(scope, reach, path, { kind: "guarded", guard: "skill" });
       const place = existing.kind === "found" ? await scope.workspace.locate(reach, existing.real, "write") : existing;
       if (place.kind !== "found") return refusal(scope, reach, path, place);
       const source = await place.text();
