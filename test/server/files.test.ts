@@ -4,7 +4,7 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync, writeFileSy
 import { request } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { folderWith, writeFiles } from "../support/folders.js";
+import { folderWith, skillText, writeFiles } from "../support/folders.js";
 import { serviceWith } from "../support/server.js";
 
 async function conversationWith(limits = {}) {
@@ -229,4 +229,22 @@ describe("what a command leaves in a workspace", () => {
     }
     expect([readdirSync(outside), errors]).toEqual([["secret.txt"], []]);
   });
+});
+
+it("a file in which a script left a granted secret is not sent", async () => {
+  vi.stubEnv("FETCH_KEY", "hunter2-hunter2");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const skills = {
+    "fetch/SKILL.md": skillText("fetch"),
+    "fetch/go.sh": 'echo "$FETCH_KEY" > log.txt; echo 1 > out.txt',
+  };
+  const script = [
+    { tool: "read_skill", input: { skill_name: "fetch" } },
+    { tool: "run_skill_script", input: { skill_name: "fetch", script: "go.sh" } },
+    "Done.",
+  ];
+  const service = await serviceWith(skills, script, { grants: [{ skill: "fetch", secrets: ["FETCH_KEY"] }] });
+  const { conversationId } = (await service.post("/chat", { question: "Fetch" })).body;
+  const status = async (path) => (await service.send(`/conversations/${conversationId}/files/${path}`)).status;
+  expect(await Promise.all(["log.txt", "log.txt?turn=1", "out.txt"].map(status))).toEqual([403, 403, 200]);
 });

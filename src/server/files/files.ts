@@ -1,5 +1,6 @@
 // A conversation's files as clients reach them: on the server's disk, or in a remote sandbox.
 import type { FileSizes } from "../../store/sizes.js";
+import { grantedSecrets } from "../../workspace/grants/secrets.js";
 import type { TurnHistory } from "../../workspace/workspace.js";
 import type { Setting } from "../service.js";
 import { localFiles } from "./local.js";
@@ -56,4 +57,20 @@ export async function checkPresent(setting: Setting, id: string, paths: readonly
   for (const path of paths) {
     if ((await sizeOf(setting, id, path)) === undefined) throw notFound(path);
   }
+}
+
+/** A shorter value of a granted variable, such as `true`, would be found in many ordinary files. */
+const shortestSecret = 8;
+
+/** Whether a script has left a granted secret in a file, as in a log of its requests. With no such grant, none is read. */
+export async function holdsSecret(read: () => Promise<Response | undefined>): Promise<boolean> {
+  const values = grantedSecrets().flatMap(({ value }) => (value.length < shortestSecret ? [] : [Buffer.from(value)]));
+  if (values.length === 0) return false;
+  const longest = Math.max(...values.map(({ length }) => length));
+  let seen = Buffer.alloc(0);
+  for await (const chunk of (await read())?.body ?? []) {
+    seen = Buffer.concat([seen.subarray(-longest), chunk]);
+    if (values.some((value) => seen.includes(value))) return true;
+  }
+  return false;
 }

@@ -6,9 +6,8 @@ import { getMimeType } from "hono/utils/mime";
 import { findLink, type StoredLink, storeLink } from "../../store/links.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
 import type { FileChange } from "../../workspace/checkpoints/records.js";
-import { grantedSecrets } from "../../workspace/grants/secrets.js";
 import type { Setting } from "../service.js";
-import { filesOf, sizeOf } from "./files.js";
+import { filesOf, holdsSecret, sizeOf } from "./files.js";
 
 /** A conversation, and the user whose it is known to be. */
 export interface Whose {
@@ -38,8 +37,6 @@ type Version = Pick<StoredLink, "path" | "digest">;
 
 /** A turn that unpacks or installs something can write thousands. */
 const mostLinks = 50;
-/** A shorter value of a granted variable, such as `true`, would be found in many ordinary files. */
-const shortestSecret = 8;
 /** What tools keep for themselves, and hidden files. */
 const notForUsers = /(?:^|\/)(?:\.[^/]*|node_modules|__pycache__)(?:\/|$)/;
 
@@ -79,19 +76,6 @@ export async function linkVersion(
   return { path, mediaType, url: `${base}/links/${name}?key=${key}` };
 }
 
-/** Whether a script has left a granted secret in a file, as in a log of its requests. */
-async function holdsSecret(setting: Setting, id: string, version: Version): Promise<boolean> {
-  const values = grantedSecrets().flatMap(({ value }) => (value.length < shortestSecret ? [] : [Buffer.from(value)]));
-  if (values.length === 0) return false;
-  const longest = Math.max(...values.map(({ length }) => length));
-  let seen = Buffer.alloc(0);
-  for await (const chunk of (await sendVersion(setting, id, version))?.body ?? []) {
-    seen = Buffer.concat([seen.subarray(-longest), chunk]);
-    if (values.some((value) => seen.includes(value))) return true;
-  }
-  return false;
-}
-
 /**
  * Links to the files that a turn has just added or changed, those nearest the top first. `unlinked` counts the others
  * that a user would miss. The same version of a file always gets the same link.
@@ -114,7 +98,7 @@ export async function linkFiles(
   for (const path of paths.slice(0, mostLinks)) {
     const digest = await digestOf(path).catch(unlessUnavailable);
     if (digest === undefined) continue;
-    const isSecret = await holdsSecret(setting, id, { path, digest }).catch(unlessUnavailable);
+    const isSecret = await holdsSecret(() => sendVersion(setting, id, { path, digest })).catch(unlessUnavailable);
     // Not counted among the unlinked, which a user is invited to ask for in a zip.
     if (isSecret) withheld++;
     else if (isSecret === false) links.push(await linkVersion(setting, request, { path, digest }));

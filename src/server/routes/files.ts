@@ -2,7 +2,7 @@ import { createRoute, type RouteConfig, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
 import { SkillhostError } from "../../system/error.js";
 import { inOrder, ownConversation } from "../conversations.js";
-import { type ConversationFiles, filesOf } from "../files/files.js";
+import { type ConversationFiles, filesOf, holdsSecret } from "../files/files.js";
 import { notFound } from "../files/paths.js";
 import { storeUpload } from "../files/upload.js";
 import { measureRoom } from "../quota.js";
@@ -104,7 +104,12 @@ export function fileRoutes(service: Service): Routes {
     },
     async (context, id, path) => {
       const [files, turn] = [filesOf(service, id), context.req.query("turn")];
-      return turn === undefined ? files.send(path) : sendAfterTurn(files, turn, path);
+      const send = (): Promise<Response> => (turn === undefined ? files.send(path) : sendAfterTurn(files, turn, path));
+      if (await holdsSecret(send)) {
+        const message = `${path} holds a secret that was granted to a skill. Have the file made again without it.`;
+        throw new SkillhostError("file-protected", message);
+      }
+      return send();
     },
   );
 
