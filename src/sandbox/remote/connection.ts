@@ -1,10 +1,23 @@
 // The way to a sandbox that an app's provider runs. All work there is done by short bash scripts, one round trip each.
-// A script answers in fields that end in NUL. Every answer is a stranger's: it is bounded in size and time, and checked.
+// A script answers in fields that end in NUL.
 import { hash, randomUUID } from "node:crypto";
 import { posix } from "node:path";
-import type { Experimental_SandboxProcess } from "ai";
-import { codeOf, messageOf, SkillhostError } from "../../system/error.js";
+import { messageOf, SkillhostError } from "../../system/error.js";
 import type { RemoteSession } from "../sandbox.js";
+import {
+  Answer,
+  answerSeconds,
+  execute,
+  executeFirst,
+  isBroken,
+  limited,
+  maxAnswerBytes,
+  type Runner,
+  replaced,
+  retryIfBroken,
+  type ScriptOptions,
+  take,
+} from "./session.js";
 
 /** What a sandbox said of itself. Its paths are absolute, and its own. */
 export interface Machine {
@@ -22,160 +35,16 @@ export interface Machine {
   readonly isEmulated: boolean;
 }
 
-/** How to run a script. */
-export interface ScriptOptions {
-  readonly env?: Record<string, string>;
-  readonly seconds?: number;
-  /** Kills the script. */
-  readonly signal?: AbortSignal | undefined;
-}
-
 /** Linux allows 128 KiB in the one argument that holds a script. */
 export const maxInlineBytes = 40_000;
 const linesInBatch = 500;
-const maxAnswerBytes = 32 * 1024 * 1024;
 /** No provider is expected to cut output that is this short. */
 const surelyPassedBytes = 4000;
-const answerSeconds = 120;
 const openSeconds = 300;
-/** A login shell may print something first. */
-const answerMark = "skillhost:";
 
 /** A word for a shell. Unlike the usual quoting, an emulated shell reads it rightly whatever it holds. */
 export function word(text: string): string {
   return `'${text.replaceAll("'", `'"'"'`)}'`;
-}
-
-/** The error for a sandbox that failed to answer. What it was asked to do may or may not have been done. */
-function unreachable(cause: unknown): SkillhostError {
-  const message = `The remote sandbox did not answer (${messageOf(cause).slice(0, 300)}).`;
-  return new SkillhostError("sandbox-unreachable", message, { cause });
-}
-
-/** The error for work that was meant for a sandbox which is gone. None of it was done. */
-export function replaced(): SkillhostError {
-  return new SkillhostError("sandbox-expired", "The remote sandbox expired just before this, so nothing was done.");
-}
-
-/** Whether an error says that the way to the sandbox broke, and not that a script failed in it. */
-export function isBroken(error: unknown): boolean {
-  return ["sandbox-unreachable", "sandbox-expired"].includes(codeOf(error) ?? "");
-}
-
-/** Does work that can be repeated: a second time if the way to the sandbox breaks. */
-export function retryIfBroken<Result>(work: () => Promise<Result>): Promise<Result> {
-  return work().catch((error: unknown) => (isBroken(error) ? work() : Promise.reject(error)));
-}
-
-/** Gives up on a provider's call after a time, whether or not it heeds its signal. */
-async function limited<Result>(
-  seconds: number,
-  given: AbortSignal | undefined,
-  call: (signal: AbortSignal) => PromiseLike<Result>,
-): Promise<Result> {
-  given?.throwIfAborted();
-  const stop = new AbortController();
-  const cancel = (): void => stop.abort(given?.reason);
-  const timer = setTimeout(() => stop.abort(new Error(`it was silent for ${seconds} s`)), seconds * 1000);
-  given?.addEventListener("abort", cancel);
-  try {
-    return await new Promise<Result>((resolve, reject) => {
-      stop.signal.addEventListener("abort", () => reject(stop.signal.reason));
-      call(stop.signal).then(resolve, reject);
-    });
-  } catch (error) {
-    stop.abort(error);
-    throw unreachable(error);
-  } finally {
-    clearTimeout(timer);
-    given?.removeEventListener("abort", cancel);
-  }
-}
-
-/** The start of a stream. The rest is never read. */
-async function take(stream: ReadableStream<Uint8Array>, most: number): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let bytes = 0;
-  for await (const chunk of stream) {
-    chunks.push(chunk);
-    bytes += chunk.length;
-    if (bytes > most) break;
-  }
-  return Buffer.concat(chunks, Math.min(bytes, most));
-}
-
-/** One of the SDK's two ways to run a command to its end. */
-type Runner = (
-  session: RemoteSession,
-  options: Parameters<RemoteSession["spawn"]>[0] & { abortSignal: AbortSignal },
-) => Promise<{ stdout: Buffer; stderr: string }>;
-
-async function readProcess(process: Experimental_SandboxProcess, signal: AbortSignal): ReturnType<Runner> {
-  signal.addEventListener("abort", () => void Promise.resolve(process.kill()).catch(() => undefined));
-  const bounded = async (stream: ReadableStream<Uint8Array>): Promise<Buffer> => {
-    const bytes = await take(stream, maxAnswerBytes);
-    if (bytes.length === maxAnswerBytes) throw new Error("it printed without end");
-    return bytes;
-  };
-  const [stdout, stderr] = await Promise.all([bounded(process.stdout), bounded(process.stderr), process.wait()]);
-  return { stdout, stderr: stderr.toString() };
-}
-
-/** The better way, since `run` holds all that a sandbox prints, however much that is. */
-const bySpawn: Runner = async (session, options) => readProcess(await session.spawn(options), options.abortSignal);
-
-const byRun: Runner = async (session, options) => {
-  const { stdout, stderr } = await session.run({ ...options, maxOutputLength: maxAnswerBytes });
-  return { stdout: Buffer.from(stdout.slice(0, maxAnswerBytes)), stderr };
-};
-
-async function execute(
-  session: RemoteSession,
-  runner: Runner,
-  script: string,
-  { env, seconds = answerSeconds, signal }: ScriptOptions = {},
-): Promise<Answer> {
-  const command = `echo ${answerMark}\n${script}`;
-  const { stdout, stderr } = await limited(seconds, signal, (abortSignal) =>
-    runner(session, { command, abortSignal, ...(env && { env }) }),
-  );
-  const start = stdout.indexOf(`${answerMark}\n`);
-  return new Answer(start < 0 ? Buffer.alloc(0) : stdout.subarray(start + answerMark.length + 1), stderr);
-}
-
-/** What a script printed, to be read from the start. */
-export class Answer {
-  readonly stderr: string;
-  readonly #bytes: Buffer;
-  #at = 0;
-
-  constructor(bytes: Buffer, stderr: string) {
-    this.#bytes = bytes;
-    this.stderr = stderr;
-  }
-
-  /** The next field's bytes. */
-  bytes(): Buffer {
-    const [start, end] = [this.#at, this.#bytes.indexOf(0, this.#at)];
-    if (end < 0) throw unreachable(this.stderr.trim() || "its answer broke off");
-    this.#at = end + 1;
-    return this.#bytes.subarray(start, end);
-  }
-
-  text(): string {
-    return this.bytes().toString();
-  }
-
-  /** The next field as a size or an id. */
-  count(): number {
-    const value = Number(this.text());
-    return Number.isSafeInteger(value) && value > 0 ? value : 0;
-  }
-
-  /** All that is left. */
-  rest(): Buffer {
-    return this.#bytes.subarray(this.#at);
-  }
 }
 
 const folderIdentity = `stat -c '%i %w' "$root"`;
@@ -202,7 +71,7 @@ for place in "$HOME" "$TMPDIR" /var/tmp /tmp; do
   break
 done
 if [ -s "$S/id" ] && [ "$(cat "$S/root")" != "$root" ]; then rm -rf "$S"; fi
-if [ -s "$S/filled" ] && [ -z "$(ls -A)" ] && [ "$(cat "$S/filled")" != "$(${folderIdentity})" ]; then rm -f "$S/id" "$S/filled"; fi
+if [ -s "$S/filled" ] && [ -z "$(ls -A "$root")" ] && [ "$(cat "$S/filled")" != "$(${folderIdentity})" ]; then rm -f "$S/id" "$S/filled"; fi
 mkdir -p "$S/sent" "$S/copies" "$S/run" "$S/bin" "$S/home"
 [ "\${HOME:-/}" != / ] && [ -d "$HOME" ] || HOME="$S/home"
 [ -n "$TMPDIR" ] && [ -d "$TMPDIR" ] || TMPDIR=/tmp
@@ -236,15 +105,7 @@ export class Link {
   static async greet(session: RemoteSession, conversationId: string): Promise<Link> {
     const fresh = randomUUID();
     const script = `fresh=${fresh}\n${greeting(hash("sha256", conversationId).slice(0, 12))}`;
-    // Not every provider can start a process without waiting for it. A greeting, unlike a command, can be tried twice.
-    let runner = bySpawn;
-    const byEither: Runner = async (_, options) => {
-      const process = await (async () => session.spawn(options))().catch(() => undefined);
-      if (process) return readProcess(process, options.abortSignal);
-      runner = byRun;
-      return byRun(session, options);
-    };
-    const answer = await execute(session, byEither, script);
+    const { runner, answer } = await executeFirst(session, script);
     const [id, root, home, temporary] = [answer.text(), answer.text(), answer.text(), answer.text()];
     const [state, kind] = [answer.text(), answer.text()];
     const isPath = (path: string): boolean => path.length < 1024 && path !== "/" && posix.resolve("/", path) === path;

@@ -1,15 +1,5 @@
 // A sandbox that an app's provider runs: reaching it, looking at its files, and running a command in it.
-export {
-  type Answer,
-  Connection,
-  isBroken,
-  type Link,
-  type Machine,
-  noteFolderScript,
-  replaced,
-  retryIfBroken,
-  word,
-} from "./connection.js";
+export { Connection, type Link, type Machine, noteFolderScript, word } from "./connection.js";
 export {
   type Entry,
   isPlainPath,
@@ -24,3 +14,4 @@ export {
   type Tree,
 } from "./listing.js";
 export { killScript, type RemoteEnding, type RemoteProcess, runRemotely } from "./run.js";
+export { type Answer, isBroken, replaced, retryIfBroken } from "./session.js";

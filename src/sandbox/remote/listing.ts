@@ -1,7 +1,8 @@
 // Looking at a remote sandbox's files. Each look is a piece of script with its reader, so that several can share a round trip.
 import { isUtf8 } from "node:buffer";
 import { posix } from "node:path";
-import { type Answer, type Link, type Machine, word } from "./connection.js";
+import { type Link, type Machine, word } from "./connection.js";
+import type { Answer } from "./session.js";
 
 /** An entry of a folder. A link is never followed. */
 export interface Entry {

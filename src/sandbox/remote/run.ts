@@ -4,7 +4,8 @@ import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import type { Ending } from "../backend.js";
 import { runHiddenLine } from "../run.js";
-import { type Answer, type Link, type Machine, maxInlineBytes, word } from "./connection.js";
+import { type Link, type Machine, maxInlineBytes, word } from "./connection.js";
+import type { Answer } from "./session.js";
 
 /** A command line, with its limits. */
 export interface RemoteCommand {
