@@ -132,21 +132,24 @@ export function adapterContract(name: string, { start, filePart, cannot = [] }: 
       expect(types).toEqual(["skill.offered", "skill.read", "skill.file-read", "skill.script-run"]);
     });
 
-    test("after a remote sandbox has expired, the model and the app are told, and the skill runs again", async () => {
-      const sessions = [];
-      const sandbox = () => sessions[sessions.push(plainSession()) - 1];
-      const { host, requests, events } = await hosted([read("report"), runTotal, "One.", runTotal, "Two."], {
-        sandbox,
-      });
-      const chat = await host.chat();
-      await chat.say("First");
-      sessions[0].expire();
-      if (!cannot.includes("restore")) await chat.restore({ record: false });
-      await chat.say("Second");
-      expect(lastResult(requests.at(-1))).toContain("TOTAL-OUTPUT");
-      expect(textOf(requests.at(-1))).toMatch(/These files were lost: \W+out.txt/);
-      expect(events.filter(({ type }) => type === "sandbox.expired")).toMatchObject([{ lost: ["out.txt"] }]);
-    });
+    test.runIf(process.platform === "linux")(
+      "after a remote sandbox has expired, the model and the app are told, and the skill runs again",
+      async () => {
+        const sessions = [];
+        const sandbox = () => sessions[sessions.push(plainSession()) - 1];
+        const { host, requests, events } = await hosted([read("report"), runTotal, "One.", runTotal, "Two."], {
+          sandbox,
+        });
+        const chat = await host.chat();
+        await chat.say("First");
+        sessions[0].expire();
+        if (!cannot.includes("restore")) await chat.restore({ record: false });
+        await chat.say("Second");
+        expect(lastResult(requests.at(-1))).toContain("TOTAL-OUTPUT");
+        expect(textOf(requests.at(-1))).toMatch(/These files were lost: \W+out.txt/);
+        expect(events.filter(({ type }) => type === "sandbox.expired")).toMatchObject([{ lost: ["out.txt"] }]);
+      },
+    );
 
     test("each conversation has one remote sandbox, in which it writes", async () => {
       const sessions = new Map();

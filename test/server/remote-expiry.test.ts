@@ -4,6 +4,8 @@ import { chatService } from "../support/front-ends.js";
 import { plainSession } from "../support/sessions.js";
 import { chatServer } from "../support/use-chat.js";
 
+// The sessions run this machine's programs, which must be GNU's.
+const check = test.runIf(process.platform === "linux");
 const shell = (command) => ({ tool: "shell", input: { command } });
 
 /** Its function makes a new sandbox at each call. */
@@ -12,7 +14,7 @@ function provider() {
   return { sessions, sandbox: () => sessions[sessions.push(plainSession()) - 1] };
 }
 
-test("useChat shows an expiry as a step, also after a reload", async () => {
+check("useChat shows an expiry as a step, also after a reload", async () => {
   const { sessions, sandbox } = provider();
   const { open, reload } = await chatServer({}, [shell("echo 1 > 报告.txt"), "Made.", "Gone."], { sandbox });
   const chat = open();
@@ -23,7 +25,7 @@ test("useChat shows an expiry as a step, also after a reload", async () => {
   expect([chat.lines.at(-1), (await reload()).lines.at(-1)]).toEqual([told, told]);
 });
 
-test("an answer on /v1 names what was lost, once, and the chat goes on in the new sandbox", async () => {
+check("an answer on /v1 names what was lost, once, and the chat goes on in the new sandbox", async () => {
   const { sessions, sandbox } = provider();
   const script = [shell("echo 1 > '*a*.txt'"), "Made.", "Gone.", shell("ls"), "Empty."];
   const { say } = await chatService({ sandbox }, script);

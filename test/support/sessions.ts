@@ -151,7 +151,11 @@ export function plainSession({ root = join(folderWith(), "工作 it's"), home = 
       if (isExpired) throw new Error("410: the sandbox has stopped");
       return method(options);
     };
-  const defaults = { PATH: "/usr/local/bin:/usr/bin:/bin", TMPDIR: folderWith(), ...(home && { HOME: home }) };
+  const defaults = {
+    PATH: `/usr/bin:/bin:${dirname(process.execPath)}`,
+    TMPDIR: folderWith(),
+    ...(home && { HOME: home }),
+  };
   const readBinaryFile = ({ path }) => (existsSync(resolve(root, path)) ? readFileSync(resolve(root, path)) : null);
   return {
     root,
