@@ -7,6 +7,7 @@ import { skillText } from "../support/folders.js";
 import { needs } from "../support/needs.js";
 import { png } from "../support/pictures.js";
 import { serviceWith } from "../support/server.js";
+import { plainSession } from "../support/sessions.js";
 import { ask, heldReply, pagesOfOneBrowser, shows } from "./browser.js";
 
 const notes = { "notes/SKILL.md": skillText("notes", "Takes minutes of meetings.", "# Minutes\n\nBe **brief**.") };
@@ -41,6 +42,18 @@ describe.runIf(needs("chromium"))("the console", () => {
     await link(page, "Chat").click();
     await shows(page.getByRole("log"), "已完成");
     expect(await page.getByRole("textbox").inputValue()).toBe("A draft");
+  });
+
+  test.runIf(process.platform === "linux")("the timeline says what a remote sandbox lost when it expired", async () => {
+    let session = plainSession();
+    const { url } = await serviceWith({}, [write("报告.txt", "A"), "Made.", "Gone."], { sandbox: () => session });
+    const page = await open(url);
+    await ask(page, "Make it");
+    await shows(timeline(page), "Answered");
+    session.expire();
+    session = plainSession();
+    await ask(page, "Where is it?");
+    await shows(timeline(page), /The sandbox expired\s+Lost: 报告\.txt\./);
   });
 
   test("the timeline shows an uploaded picture as the model saw it, also once the file is gone", async () => {
