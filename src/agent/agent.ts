@@ -10,7 +10,7 @@ import { readHistory, turnKey } from "../conversation/history/history.js";
 import { type ChatMessage, modelMessages } from "../conversation/history/model-messages.js";
 import { checkChoice, checkShape, isRecord } from "../conversation/options.js";
 import { splitAttachments } from "../conversation/wording/attachments.js";
-import { replacedNote } from "../conversation/wording/going-back.js";
+import { replacedNote } from "../conversation/wording/computer.js";
 import { guidedStep } from "../guided/index.js";
 import { isRefusal } from "../models/failure.js";
 import { sqliteStore } from "../store/sqlite.js";

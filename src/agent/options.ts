@@ -64,7 +64,10 @@ export interface RunOptions {
   readonly onText?: (text: string) => void;
 }
 
-/** Throws for what is no AI SDK model. The AI SDK takes a string for a model of its gateway, and would ask for that gateway's key. */
+/**
+ * Throws for what is no AI SDK model. The AI SDK takes a string for a model of its gateway, and would ask for that
+ * gateway's key.
+ */
 export function checkModel(model: LanguageModel | undefined): void {
   if (typeof model === "string" && model.startsWith("local/")) {
     const cure = `Pass localModel("${model.slice("local/".length)}"), from skillhost/local.`;

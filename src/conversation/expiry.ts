@@ -1,5 +1,6 @@
 // A remote sandbox can expire under a conversation, also between two processes. The record names the one that was last
 // seen, so whichever process next meets another can tell the model and the user what went with it.
+import { byDepth } from "../system/paths.js";
 import type { Sighting } from "../workspace/workspace.js";
 import type { History } from "./history/history.js";
 import type { Anchor, ConversationState } from "./history/state.js";
@@ -11,8 +12,7 @@ const mostNamed = 30;
 
 /** The files nearest the top are the ones that people ask for. */
 function recordOf({ id, files }: Sighting): NonNullable<ConversationState["sandbox"]> {
-  const depth = (path: string): number => path.split("/").length;
-  const named = files.toSorted((a, b) => depth(a) - depth(b) || (a < b ? -1 : 1)).slice(0, mostNamed);
+  const named = files.toSorted((a, b) => byDepth(a, b) || (a < b ? -1 : 1)).slice(0, mostNamed);
   return { id, files: named, count: files.length };
 }
 

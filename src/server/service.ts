@@ -64,6 +64,11 @@ function grantsFor(options: ServerOptions, store: Store): GrantsOption | undefin
   return commonLibrary(options) ? grants : grantsByFolder(grants);
 }
 
+/** What is told of faults that are no client's doing. */
+export function reporterOf({ onError }: ServerOptions): Setting["report"] {
+  return onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`));
+}
+
 /** Throws for an option that cannot work. It opens nothing. */
 export function settingOf(options: ServerOptions): Setting {
   checkServerOptions(options);
@@ -73,7 +78,7 @@ export function settingOf(options: ServerOptions): Setting {
   const workspaces = resolve(
     options.workspaces ?? serverWorkspaces(typeof sandbox === "function" ? dataFolder() : undefined),
   );
-  const report = options.onError ?? ((error) => console.error(`skillhost: ${messageOf(error)}`));
+  const report = reporterOf(options);
   return {
     options: {
       ...options,

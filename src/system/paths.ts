@@ -43,6 +43,11 @@ export function fold(name: string): string {
   return name.normalize().toLowerCase();
 }
 
+/** An order of relative paths in which those nearest the top come first. */
+export function byDepth(a: string, b: string): number {
+  return a.split("/").length - b.split("/").length;
+}
+
 /** The result of a look at the disk, or undefined if it fails. */
 export function attempt<Result>(look: () => Result): Result | undefined {
   try {

@@ -1,6 +1,7 @@
 import { inlineCommand } from "../../skill/conventions.js";
 import { isEvalFile } from "../../skill/evals.js";
 import type { Skill } from "../../skill/skill.js";
+import { byDepth } from "../../system/paths.js";
 import type { Page } from "../../system/text.js";
 import type { Lack } from "../../workspace/packages/lacks.js";
 import type { Reader, ReleaseReason } from "../events.js";
@@ -38,7 +39,7 @@ function fileList(files: readonly string[], body: string): string {
     return folder === undefined;
   });
   for (const [folder, count] of folded) lines.push(`${folder} (${count} ${isAllData(folder) ? "" : "more "}files)`);
-  const shown = lines.sort((a, b) => a.split("/").length - b.split("/").length).slice(0, mostFilesListed);
+  const shown = lines.sort(byDepth).slice(0, mostFilesListed);
   const more = lines.length > shown.length ? [`… and ${lines.length - shown.length} more`] : [];
   return [...shown.sort(), ...more].join("\n");
 }

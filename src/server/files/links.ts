@@ -1,10 +1,12 @@
 // A link is a stored random key that stands for one version of one file, named by its digest. So it needs no secret
 // that replicas would have to share, says nothing of its conversation, and goes when that does.
+
 import { hash, randomBytes } from "node:crypto";
 import { basename } from "node:path";
 import { getMimeType } from "hono/utils/mime";
 import { findLink, type StoredLink, storeLink } from "../../store/links.js";
 import { codeOf, SkillhostError } from "../../system/error.js";
+import { byDepth } from "../../system/paths.js";
 import type { FileChange } from "../../workspace/checkpoints/records.js";
 import type { Setting } from "../service.js";
 import { filesOf, holdsSecret, sizeOf } from "./files.js";
@@ -84,10 +86,9 @@ export async function linkFiles(
   setting: Setting,
   request: LinkRequest,
 ): Promise<{ links: FileLink[]; unlinked: number }> {
-  const depth = (path: string): number => path.split("/").length;
   const paths = request.files
     .flatMap(({ path, change }) => (change === "deleted" || notForUsers.test(path) ? [] : [path]))
-    .sort((a, b) => depth(a) - depth(b));
+    .sort(byDepth);
   const { id, turn = Number.POSITIVE_INFINITY } = request;
   const files = filesOf(setting, id);
   // A workspace that is too large to save has no copies.

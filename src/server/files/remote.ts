@@ -6,9 +6,9 @@ import { killScript, type Probe, word } from "../../sandbox/remote/index.js";
 import type { RemoteSandbox } from "../../sandbox/sandbox.js";
 import { readSizes } from "../../store/sizes.js";
 import { SkillhostError } from "../../system/error.js";
-import { isWithin } from "../../system/paths.js";
+import { byDepth, isWithin } from "../../system/paths.js";
 import { isSecretContent, mayBeSecret } from "../../system/secret-files.js";
-import { RemoteComputer, RemoteWorkspace, type View } from "../../workspace/remote/index.js";
+import { isUnderFile, RemoteComputer, RemoteWorkspace, type View } from "../../workspace/remote/index.js";
 import { workspaceOf } from "../conversations.js";
 import { attachmentResponse, fileChanged } from "../routes/download.js";
 import type { Setting } from "../service.js";
@@ -65,13 +65,12 @@ export async function deleteRemoteFiles(setting: Setting, sandbox: RemoteSandbox
 }
 
 function listIn(computer: RemoteComputer, { tree }: View): { files: ListedFile[]; truncated: boolean } {
-  const depth = (path: string): number => path.split("/").length;
   const all = [...tree.entries].filter(
     ([path, { kind }]) => kind === "file" && !unlisted.test(path) && !computer.isSecret(path),
   );
   const files = all
-    .filter(([path]) => depth(path) <= maxDepth && Buffer.byteLength(path) <= longestPath)
-    .sort(([a], [b]) => depth(a) - depth(b) || (a < b ? -1 : 1))
+    .filter(([path]) => path.split("/").length <= maxDepth && Buffer.byteLength(path) <= longestPath)
+    .sort(([a], [b]) => byDepth(a, b) || (a < b ? -1 : 1))
     .slice(0, mostListed)
     .map(([path, { size, mtime }]) => {
       return { path, bytes: size, modifiedAt: new Date(Math.min(mtime, latestTime) * 1000).toISOString() };
@@ -158,11 +157,9 @@ export function remoteFiles(setting: Setting, sandbox: RemoteSandbox, id: string
     async moveIn(draft, path, onlyIfNew) {
       const { view, real, probe, isLink } = await find(path);
       if (computer.isSecret(path)) throw protectedFile(path, "secret");
-      const isUnderFile = [...path.matchAll(/\//g)].some(
-        ({ index }) => (view.tree.entries.get(path.slice(0, index))?.kind ?? "folder") !== "folder",
-      );
+      const isBlocked = isUnderFile(view, path);
       const isTaken = isLink || probe?.kind !== undefined;
-      if (isUnderFile || probe?.kind === "folder" || (!probe && !isLink) || (onlyIfNew && isTaken)) return false;
+      if (isBlocked || probe?.kind === "folder" || (!probe && !isLink) || (onlyIfNew && isTaken)) return false;
       const content = await readFile(draft);
       const unlink = isLink ? `rm -f ${word(real)}\n` : "";
       await computer.change(view, async (link) => unlink + (await computer.writing(link, real, content)));

@@ -10,19 +10,29 @@ function bodyTooLarge(maxBodyBytes: number): SkillhostError {
   return new SkillhostError("body-too-large", message);
 }
 
-/** Hono's `bodyLimit` copies the request in a way that fails unless the Node server has replaced the global `Request`. */
-async function readAsJson({ url, method, headers, signal, body }: Request, maxBodyBytes: number): Promise<Request> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
+/** The refusal of a body that is not said to be JSON. */
+export function notJson(): SkillhostError {
+  return new SkillhostError("content-type-unsupported", "Send JSON, with the header `Content-Type: application/json`.");
+}
+
+/** A request's body as it arrives. To stop reading does not cancel it, which would drop the connection and any refusal. */
+export async function* bodyChunks({ body }: Request): AsyncGenerator<Uint8Array> {
   try {
-    // To cancel would drop the connection, and the refusal with it.
-    for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
-      size += chunk.length;
-      if (size > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);
-      chunks.push(chunk);
-    }
+    yield* body?.values({ preventCancel: true }) ?? [];
   } catch (error) {
     throw codeOf(error) === "ECONNRESET" ? new SkillhostError("input-invalid", "The body broke off.") : error;
+  }
+}
+
+/** Hono's `bodyLimit` copies the request in a way that fails unless the Node server has replaced the global `Request`. */
+async function readAsJson(request: Request, maxBodyBytes: number): Promise<Request> {
+  const { url, method, headers, signal } = request;
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of bodyChunks(request)) {
+    size += chunk.length;
+    if (size > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);
+    chunks.push(chunk);
   }
   const typed = new Headers(headers);
   typed.set("content-type", "application/json");
@@ -35,12 +45,7 @@ export function jsonBody({ maxBodyBytes }: Limits): MiddlewareHandler {
     const type = req.header("content-type") ?? "";
     const isJson = /^application\/json\b/i.test(type);
     // Any site can make a browser post the default types, cookies and all. A browser's POST always has `Origin`.
-    if (!isJson && (req.header("origin") !== undefined || !defaultTypes.test(type))) {
-      throw new SkillhostError(
-        "content-type-unsupported",
-        "Send JSON, with the header `Content-Type: application/json`.",
-      );
-    }
+    if (!isJson && (req.header("origin") !== undefined || !defaultTypes.test(type))) throw notJson();
     const length = req.header("transfer-encoding") ? undefined : req.header("content-length");
     if (Number(length) > maxBodyBytes) throw bodyTooLarge(maxBodyBytes);
     // Opening the body as a stream is slow on Node, so the usual request is left as it is.

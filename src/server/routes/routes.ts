@@ -33,6 +33,12 @@ export const keyedHeaders = z.object({
     .meta({ description: "For 24 hours, a repeat gets the first request's result." }),
 });
 
+/** The first few things that a schema found wrong. `whole` names the value itself. */
+export function mistakesIn({ issues }: z.ZodError, whole: string): string {
+  const mistakes = issues.slice(0, 5).map(({ path, message }) => `${z.core.toDotPath(path) || whole}: ${message}`);
+  return mistakes.join("; ");
+}
+
 /** Words to search for. */
 export const searchText = z.string().trim().max(4000);
 
@@ -40,10 +46,7 @@ export function newRoutes(): Routes {
   return new OpenAPIHono<Env>({
     defaultHook(result) {
       if (result.success) return;
-      const mistakes = result.error.issues
-        .slice(0, 5)
-        .map(({ path, message }) => `${z.core.toDotPath(path) || "the request"}: ${message}`);
-      throw new SkillhostError("input-invalid", mistakes.join("; "));
+      throw new SkillhostError("input-invalid", mistakesIn(result.error, "the request"));
     },
   });
 }

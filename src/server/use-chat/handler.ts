@@ -1,10 +1,11 @@
 import { cors } from "hono/cors";
 import { checkShape } from "../../conversation/options.js";
-import { messageOf, SkillhostError } from "../../system/error.js";
+import { SkillhostError } from "../../system/error.js";
 import { failureResponse } from "../failures.js";
 import { checkServerOptions, type ServerOptions } from "../options.js";
 import { linkRoutes } from "../routes/links.js";
 import { newRoutes, type Routes } from "../routes/routes.js";
+import { reporterOf } from "../service.js";
 import { explain, type RunningService, startService, userGuard } from "../start.js";
 import { checkServiceVolume } from "../volume.js";
 import { browserGuard, plainFailure, useChatRoutes } from "./routes.js";
@@ -50,7 +51,7 @@ export function createChatHandler(options: ChatHandlerOptions): ChatHandler {
   }
   const basePath = givenPath.replace(/\/$/, "");
   const guard = userGuard(options);
-  const report = options.onError ?? ((error: unknown) => console.error(`skillhost: ${messageOf(error)}`));
+  const report = reporterOf(options);
   // A serverless host freezes a process between requests, so it must not take other processes' turns from a queue.
   const inProcess = !resumable && slots === undefined;
   let started: { running: RunningService; routes: Routes; checked?: Promise<void> | undefined } | undefined;

@@ -1,9 +1,12 @@
 // What `useChat` posts. Its default transport sends the whole chat each time, with every attachment in base64. The
 // server has its own history, so all but the last two messages are dropped as they arrive.
+
 import { z } from "@hono/zod-openapi";
-import { codeOf, SkillhostError } from "../../system/error.js";
+import { SkillhostError } from "../../system/error.js";
 import { attempt } from "../../system/paths.js";
 import type { Limits } from "../options.js";
+import { bodyChunks, notJson } from "../routes/json-body.js";
+import { mistakesIn } from "../routes/routes.js";
 
 const mostAttachments = 100;
 
@@ -115,20 +118,13 @@ function inBase64(bytes: number): number {
 function parsed<Schema extends z.ZodType>(schema: Schema, value: unknown, subject: string): z.infer<Schema> {
   const result = schema.safeParse(value);
   if (result.success) return result.data;
-  const mistakes = result.error.issues
-    .slice(0, 5)
-    .map(({ path, message }) => `${z.core.toDotPath(path) || "it"}: ${message}`);
-  throw new SkillhostError("input-invalid", `${subject} is not as useChat sends it. ${mistakes.join("; ")}`);
+  throw new SkillhostError("input-invalid", `${subject} is not as useChat sends it. ${mistakesIn(result.error, "it")}`);
 }
 
-async function readBody({ headers, body }: Request, limits: Limits): Promise<unknown> {
+async function readBody(request: Request, limits: Limits): Promise<unknown> {
+  const { headers } = request;
   // Any site can make a browser post the other types, cookies and all.
-  if (!/^application\/json\b/i.test(headers.get("content-type") ?? "")) {
-    throw new SkillhostError(
-      "content-type-unsupported",
-      "Send JSON, with the header `Content-Type: application/json`.",
-    );
-  }
+  if (!/^application\/json\b/i.test(headers.get("content-type") ?? "")) throw notJson();
   const oneMessage = limits.maxBodyBytes + inBase64(limits.maxUploadBytes);
   const most = 2 * oneMessage + inBase64(limits.maxWorkspaceBytes);
   const tooLarge = new SkillhostError(
@@ -138,15 +134,10 @@ async function readBody({ headers, body }: Request, limits: Limits): Promise<unk
   if (Number(headers.get("content-length")) > most) throw tooLarge;
   const tails = new ListTails(oneMessage);
   let bytes = 0;
-  try {
-    // To cancel would drop the connection, and the refusal with it.
-    for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
-      bytes += chunk.length;
-      tails.push(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
-      if (bytes > most || tails.bytes > 2 * oneMessage + limits.maxBodyBytes) throw tooLarge;
-    }
-  } catch (error) {
-    throw codeOf(error) === "ECONNRESET" ? new SkillhostError("input-invalid", "The body broke off.") : error;
+  for await (const chunk of bodyChunks(request)) {
+    bytes += chunk.length;
+    tails.push(Buffer.from(chunk.buffer, chunk.byteOffset, chunk.length));
+    if (bytes > most || tails.bytes > 2 * oneMessage + limits.maxBodyBytes) throw tooLarge;
   }
   const value: unknown = attempt(() => JSON.parse(tails.text));
   if (value === undefined)

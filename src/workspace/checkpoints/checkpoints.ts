@@ -15,15 +15,7 @@ import type { Concern } from "../grants/concern.js";
 import { PrivateFolder } from "../private-folder.js";
 import type { TurnHistory, Write } from "../workspace.js";
 import { foldersAbove, toBytes } from "./paths.js";
-import {
-  addToRecord,
-  copyAfter,
-  dropCopies,
-  type FileChange,
-  fileChanges,
-  latestRecord,
-  withUndone,
-} from "./records.js";
+import { addToRecord, dropCopies, type FileChange, fileChanges, latestRecord, withUndone } from "./records.js";
 import { restore, type UndoResult } from "./restore.js";
 import {
   CheckpointStore,
@@ -200,14 +192,6 @@ export class Checkpoints implements TurnHistory {
       }
       throw nothing;
     });
-  }
-
-  /**
-   * The copy of a file as the conversation's turn of this number left it. Undefined if no turn up to that one wrote it,
-   * if it was deleted, or if the copy is no longer kept.
-   */
-  copyAfter(turn: number, path: string): string | undefined {
-    return copyAfter(this.#store, turn, toBytes(path));
   }
 
   async upload(path: string, put: () => Promise<boolean>): Promise<boolean> {

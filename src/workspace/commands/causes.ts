@@ -4,7 +4,7 @@ import { accessSync, constants } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Ending } from "../../sandbox/index.js";
 import type { Policy } from "../../sandbox/sandbox.js";
-import { attempt, entryAt, isWithin, realPathOf, statOf } from "../../system/paths.js";
+import { attempt, entryAt, isWithin, realPathOf, statOf, succeeds } from "../../system/paths.js";
 import { compact, isEmpty, without } from "../grants/combine.js";
 import type { Grant } from "../grants/grant.js";
 import { domainOf, grantableFolderOf } from "../grants/normalize.js";
@@ -178,7 +178,7 @@ export async function causesOf(situation: Situation, evidence: Evidence): Promis
   ];
   if (exitCode === 0 && !readOnly.test(output)) return causes;
   const failedToWrite = readOnly.test(output) || /permission denied|\bEACCES\b/i.test(output);
-  if (failedToWrite && attempt(() => accessSync(reach.root, constants.W_OK) ?? true) === undefined) {
+  if (failedToWrite && !succeeds(() => accessSync(reach.root, constants.W_OK))) {
     return [...causes, { kind: "workspace-read-only", root: reach.root }];
   }
   const python = exitCode === 0 ? undefined : await oldPythonOf(situation, evidence.prepared);

@@ -5,7 +5,7 @@ import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { endLease, type Lease, quarantine, readLease, writeLease } from "../../library/quarantine.js";
 import { packageFile } from "../../system/package-files.js";
-import { attempt, entryAt, isWithin, statOf } from "../../system/paths.js";
+import { attempt, entryAt, isWithin, statOf, succeeds } from "../../system/paths.js";
 import { privateFoldersRoot } from "../private-folder.js";
 import { inFolder } from "./access.js";
 import { holdsASkill, openPlaces } from "./guarded.js";
@@ -48,7 +48,7 @@ function settle(file: string, { root, open, repositories, closed = [] }: Lease):
   const dangers = new Set(made.flatMap((git) => dangersIn(git, root, trusted)));
   return {
     quarantined: written.filter((path) => quarantine(file, path)),
-    disarmed: [...dangers].filter((path) => attempt(() => disarm(path, root) === undefined)),
+    disarmed: [...dangers].filter((path) => succeeds(() => disarm(path, root))),
     made,
   };
 }

@@ -1,5 +1,6 @@
 // What this process knows of one conversation's remote sandbox. The sandbox is the truth: all that is kept here is a
 // cache, or a yes of the user's, which must not lie where commands could write it.
+
 import { randomUUID } from "node:crypto";
 import { posix } from "node:path";
 import {
@@ -19,8 +20,10 @@ import {
 } from "../../sandbox/remote/index.js";
 import type { RemoteSandbox } from "../../sandbox/sandbox.js";
 import { SkillhostError } from "../../system/error.js";
+import { byDepth } from "../../system/paths.js";
 import { Queue } from "../../system/queue.js";
 import { isSecretContent, isSecretName, mayBeSecret } from "../../system/secret-files.js";
+import { foldersAbove } from "../checkpoints/paths.js";
 import { learntBytes, secretsIn, textOf } from "../files/secret-values.js";
 import type { Secret } from "../grants/mask.js";
 import type { Job } from "../private-folder.js";
@@ -47,6 +50,11 @@ export interface View {
   readonly open?: { readonly turn: string; readonly endedAt: number } | undefined;
   /** By `performance.now()`. */
   readonly at: number;
+}
+
+/** Whether something that is no folder stands on the way to a relative path of the workspace. */
+export function isUnderFile({ tree }: View, path: string): boolean {
+  return foldersAbove(path).some((folder) => (tree.entries.get(folder)?.kind ?? "folder") !== "folder");
 }
 
 const mostComputers = 1000;
@@ -190,7 +198,7 @@ export class RemoteComputer {
       .filter(
         ([path, { kind, size }]) => kind === "file" && size <= largestSecretBytes && mayBeSecret(posix.basename(path)),
       )
-      .sort(([a], [b]) => a.split("/").length - b.split("/").length);
+      .sort(([a], [b]) => byDepth(a, b));
     const learn = async ([path, { size, mtime, ctime }]: (typeof candidates)[number]): Promise<void> => {
       const stamp = `${link.machine.id} ${size} ${mtime} ${ctime}`;
       if (this.#secretFiles.get(path)?.stamp === stamp) return;

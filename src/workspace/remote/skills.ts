@@ -17,7 +17,7 @@ import { isExecutable, isShellScript } from "../commands/programs.js";
 import { sourceOf } from "../commands/resolver.js";
 import { withheldEvals } from "../files/guarded.js";
 import { placeOf, type SkillFile } from "../files/skill-file.js";
-import type { RemoteComputer, View } from "./computer.js";
+import { isUnderFile, type RemoteComputer, type View } from "./computer.js";
 
 /** Long before any command, so that a file with this time has not been written to; and late enough for a zip to hold. */
 const sentTime = new Date("2020-01-01T00:00:00Z");
@@ -175,9 +175,7 @@ export async function collectWritten(
         .slice(inner.startsWith("shared/") ? 3 : 2)
         .join("/") || basename(inner);
     const path = entered !== undefined && isWithin(entered, source) ? posix.relative(entered, source) : own;
-    const isBlocked = [...path.matchAll(/\//g)].some(
-      ({ index }) => (view.tree.entries.get(path.slice(0, index))?.kind ?? "folder") !== "folder",
-    );
+    const isBlocked = isUnderFile(view, path);
     const isTaken = view.tree.entries.has(path) && computer.collected.get(path) !== stampIn(view, path);
     const isFree = !isBlocked && !isTaken && !view.tree.isCut && !moves.has(path) && !/(?:^|\/)\.git\//.test(path);
     moves.set(isFree ? path : `.skillhost/${randomUUID().slice(0, 8)}-${basename(path)}`, source);
